@@ -1,0 +1,60 @@
+//! Exact GPU activity from a PyTorch profiler (Kineto) trace.
+//!
+//! [`Trace::read`] streams plain, gzip or zstd bytes into a compact form, hashing them and
+//! repairing common damage on the way. [`Trace::analyse`] merges the kernel intervals, in integer
+//! nanoseconds, into an [`Analysis`] of each GPU and each step.
+//!
+//! ```
+//! use kerntime_analysis::{Options, Trace};
+//!
+//! // In a step of 100 µs, two kernels overlap from 30 µs to 40 µs.
+//! let json = r#"{"traceEvents": [
+//!   {"ph": "X", "cat": "user_annotation", "name": "ProfilerStep#1", "pid": 7, "ts": 0, "dur": 100},
+//!   {"ph": "X", "cat": "kernel", "name": "gemm", "pid": 0, "ts": 10, "dur": 30},
+//!   {"ph": "X", "cat": "kernel", "name": "ncclAllReduce", "pid": 0, "ts": 30, "dur": 40}
+//! ]}"#;
+//!
+//! let options = Options::default();
+//! let analysis = Trace::read(json.as_bytes(), &options)?.analyse(&options)?;
+//!
+//! let activity = &analysis.devices[0].in_window;
+//! assert_eq!(activity.activity_ratio, Some(0.6));
+//! assert_eq!(activity.compute_ns, 30_000);
+//! assert_eq!(activity.exposed_comm_ns, 30_000);
+//! assert!(analysis.warnings.is_empty());
+//! # Ok::<(), kerntime_analysis::Error>(())
+//! ```
+//!
+//! The crate touches no files, clocks or environment, and builds for `wasm32-unknown-unknown`.
+//! The results serialise to the JSON of `kerntime report`; the project's `docs/metrics.md`
+//! defines every number.
+
+#![deny(missing_docs)]
+
+mod comm;
+mod device;
+mod error;
+mod intervals;
+mod kernel_name;
+mod launches;
+mod markers;
+mod options;
+mod results;
+mod statistics;
+mod step_ends;
+mod timeline;
+mod top_kernels;
+mod trace;
+mod warnings;
+mod work;
+
+pub use error::{Error, ErrorKind};
+pub use options::{Options, Window};
+pub use results::{
+    Activity, Analysis, Device, FileTotals, Idle, KernelTotal, Step, StepTime, Warning,
+    WindowSource,
+};
+pub use trace::Trace;
+
+/// The version of the metric definitions that this release follows.
+pub const METHOD: u32 = 1;

@@ -1,0 +1,134 @@
+//! What the caller can choose.
+
+use std::ops::{Bound, Range, RangeBounds};
+
+use kerntime_trace::Reading;
+use regex::{Regex, RegexBuilder};
+
+use crate::Error;
+use crate::error::Cause;
+use crate::markers::StepMarker;
+
+/// The stretch of time over which ratios are taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Window {
+    /// The steps, each lasting until its GPU work is done.
+    Steps,
+    /// The steps as the CPU saw them.
+    HostSteps,
+    /// From the first to the last host event, API call or piece of GPU work.
+    Events,
+    /// From the first to the last work of each GPU.
+    Gpu,
+}
+
+/// Settings for reading and analysing. The default is what `kerntime FILE` does, on one thread.
+///
+/// ```
+/// let options = kerntime_analysis::Options::default()
+///     .threads(4)
+///     .step_regex(r"^iteration \d+$")?
+///     .steps(1..);
+/// # Ok::<(), kerntime_analysis::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    pub(crate) reading: Reading,
+    pub(crate) window: Option<Window>,
+    pub(crate) step_marker: StepMarker,
+    pub(crate) steps: Option<Range<usize>>,
+    pub(crate) comm_patterns: Vec<Regex>,
+}
+
+impl Options {
+    /// Demands a window. Otherwise it is the steps if there are any, else all events.
+    pub fn window(mut self, window: Window) -> Self {
+        self.window = Some(window);
+        self
+    }
+
+    /// Takes as steps the host events named `text` or, if none is, those whose name contains it.
+    pub fn step_marker(mut self, text: &str) -> Self {
+        self.step_marker = StepMarker::Text(text.to_owned());
+        self
+    }
+
+    /// Takes as steps the host events in whose name `pattern` is found.
+    pub fn step_regex(mut self, pattern: &str) -> Result<Self, Error> {
+        self.step_marker = StepMarker::Pattern(compile(pattern, false)?);
+        Ok(self)
+    }
+
+    /// Keeps only the steps at these positions, counted from 0.
+    pub fn steps(mut self, positions: impl RangeBounds<usize>) -> Self {
+        let start = match positions.start_bound() {
+            Bound::Included(&first) => first,
+            Bound::Excluded(&before) => before.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match positions.end_bound() {
+            Bound::Included(&last) => last.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => usize::MAX,
+        };
+        self.steps = Some(start..end);
+        self
+    }
+
+    /// Also counts as communication the kernels in whose name `pattern` is found, ignoring case.
+    pub fn comm_regex(mut self, pattern: &str) -> Result<Self, Error> {
+        self.comm_patterns.push(compile(pattern, true)?);
+        Ok(self)
+    }
+
+    /// Threads for reading, the caller's included. No result depends on it.
+    /// WebAssembly always uses one.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.reading.threads = if cfg!(target_family = "wasm") { 1 } else { threads };
+        self
+    }
+
+    /// Levels of nesting within one event or metadata value: 128 by default, 1,000 at most.
+    pub fn max_depth(mut self, levels: usize) -> Self {
+        self.reading.limits.max_depth = levels;
+        self
+    }
+
+    /// The length of one event or metadata value: 64 MB by default.
+    pub fn max_value_bytes(mut self, bytes: usize) -> Self {
+        self.reading.limits.max_value_bytes = bytes;
+        self
+    }
+
+    /// Events in one trace: 200 million by default.
+    pub fn max_events(mut self, events: u64) -> Self {
+        self.reading.limits.max_events = events;
+        self
+    }
+
+    /// How many times its size a compressed trace may grow, once past 256 MB: 500 by default.
+    pub fn max_expansion(mut self, ratio: u64) -> Self {
+        self.reading.limits.max_expansion = ratio;
+        self
+    }
+
+    pub(crate) fn chooses_steps(&self) -> bool {
+        self.steps.is_some() || self.step_marker.is_custom()
+    }
+
+    pub(crate) fn excludes_steps(&self) -> bool {
+        matches!(self.window, Some(Window::Events | Window::Gpu))
+    }
+}
+
+fn compile(pattern: &str, ignore_case: bool) -> Result<Regex, Error> {
+    let compiled = RegexBuilder::new(pattern).case_insensitive(ignore_case).build();
+    compiled.map_err(|error| {
+        // The lines before the last only draw the pattern.
+        let error = error.to_string();
+        let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        Cause::Options(format!("`{pattern}` is not a valid regular expression: {reason}")).into()
+    })
+}

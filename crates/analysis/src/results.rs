@@ -1,0 +1,197 @@
+//! The results. Their field names are the JSON's, and their comments the JSON Schema's.
+
+use serde::Serialize;
+
+/// Everything that is known of one trace.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Analysis {
+    /// The size of the input as stored.
+    pub size_bytes: u64,
+    /// The SHA-256 of the input as stored, as `sha256sum` prints it.
+    pub sha256: String,
+    /// The rank in a distributed job, if the trace says.
+    pub rank: Option<u64>,
+    /// Whether the trace says that it comes from kerntime's simulator.
+    pub simulated: bool,
+    /// All that was repaired, dropped, missing or doubtful.
+    pub warnings: Vec<Warning>,
+    /// Each GPU that did work, in ascending order. Empty, with a warning, if none did.
+    pub devices: Vec<Device>,
+}
+
+/// One kind of thing that a reader of the numbers should know.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Warning {
+    /// A stable name for the kind. Later releases may add more.
+    pub code: String,
+    /// How often it occurred.
+    pub count: u64,
+    /// What happened and what follows from it, for people. The wording may change.
+    pub message: String,
+}
+
+/// The results of one GPU.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Device {
+    /// The device's number in the trace.
+    pub device: i64,
+    /// The model, if the trace says.
+    pub name: Option<String>,
+    /// How the window was chosen.
+    pub window_source: WindowSource,
+    /// Totals over the entire file, whatever the window.
+    pub in_file: FileTotals,
+    /// What the device did within the window.
+    pub in_window: Activity,
+    /// Statistics of the steps' lengths.
+    pub step_time: StepTime,
+    /// The steps in time order. Empty if the window is not made of steps.
+    pub steps: Vec<Step>,
+    /// Of the kernels that start in the window, the ten names with the most time, most first.
+    pub top_kernels: Vec<KernelTotal>,
+}
+
+/// How a device's window was chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WindowSource {
+    /// The `ProfilerStep#N` ranges, each lasting until its GPU work is done.
+    Steps,
+    /// The steps as the CPU saw them.
+    HostSteps,
+    /// Other host ranges taken as steps, each lasting until its GPU work is done.
+    Annotation,
+    /// From the first to the last host event, API call or piece of GPU work.
+    Events,
+    /// From the first to the last work of this device.
+    Gpu,
+}
+
+impl WindowSource {
+    /// The name that the JSON uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Steps => "steps",
+            Self::HostSteps => "host_steps",
+            Self::Annotation => "annotation",
+            Self::Events => "events",
+            Self::Gpu => "gpu",
+        }
+    }
+}
+
+/// A device's totals over the entire file.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct FileTotals {
+    /// The number of kernels.
+    pub kernel_count: u64,
+    /// Time in which some kernel ran.
+    pub kernel_active_ns: u64,
+    /// The kernels' durations, added without merging.
+    pub kernel_sum_ns: u64,
+    /// From the first start to the last end of GPU work, copies included.
+    pub gpu_span_ns: u64,
+    /// `kernel_active_ns / gpu_span_ns`; null if the span is empty.
+    pub gpu_span_activity_ratio: Option<f64>,
+}
+
+/// What one device did in one window. `compute_ns`, `exposed_comm_ns`, `exposed_copy_ns` and
+/// `idle_ns` add up to `window_ns` exactly.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Activity {
+    /// The window's length.
+    pub window_ns: u64,
+    /// Kernels that start inside the window.
+    pub kernel_count: u64,
+    /// Time in which some kernel ran, on any stream.
+    pub kernel_active_ns: u64,
+    /// `kernel_active_ns / window_ns`; null for an empty window.
+    pub activity_ratio: Option<f64>,
+    /// Time in which some compute kernel ran.
+    pub compute_ns: u64,
+    /// `compute_ns / window_ns`; null for an empty window.
+    pub compute_ratio: Option<f64>,
+    /// Time in which some communication kernel ran.
+    pub comm_ns: u64,
+    /// Time in which communication ran and compute did not.
+    pub exposed_comm_ns: u64,
+    /// Time in which a copy or fill ran and no kernel did.
+    pub exposed_copy_ns: u64,
+    /// Time in which nothing ran.
+    pub idle_ns: u64,
+    /// Why nothing ran.
+    pub idle: Idle,
+}
+
+/// Idle time, split by the launch of the work that ended each gap. The parts add up to `idle_ns`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Idle {
+    /// Before the launch began, or with no work to follow: the CPU had not asked yet.
+    pub host_ns: u64,
+    /// During the launch call.
+    pub launch_ns: u64,
+    /// After the launch call returned.
+    pub queued_ns: u64,
+    /// Before work whose launch was not recorded.
+    pub unknown_ns: u64,
+}
+
+/// Statistics of step times. Each is null where it is undefined.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct StepTime {
+    /// The median, rounded down.
+    pub median_ns: Option<u64>,
+    /// The 95th percentile by nearest rank.
+    pub p95_ns: Option<u64>,
+    /// 1.4826 times the median absolute deviation, over the median. It needs two steps.
+    pub jitter: Option<f64>,
+}
+
+/// One step on one device. Its `window_ns` is the step time.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Step {
+    /// The name of the host event that marks the step.
+    pub name: String,
+    /// Where the step's window starts, counted from the start of the trace.
+    pub start_ns: u64,
+    /// The length of the step on the CPU.
+    pub host_time_ns: u64,
+    /// What the device did in the step.
+    #[serde(flatten)]
+    pub activity: Activity,
+}
+
+/// The kernels of one name that start in the window.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct KernelTotal {
+    /// The name as the trace has it.
+    pub name: String,
+    /// A short form for people. It may change between releases, and two names may share it.
+    pub short_name: String,
+    /// How many ran.
+    pub count: u64,
+    /// Their whole durations, added without merging.
+    pub total_ns: u64,
+    /// `total_ns` over the same sum for all names; null if that is 0.
+    pub share: Option<f64>,
+}

@@ -1,0 +1,50 @@
+//! The `kerntime` binary: flags, files, progress and exit codes.
+
+mod inputs;
+mod output;
+mod progress;
+mod report;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// The command could not do all that was asked. 1 and 3 are kept for checks.
+const COULD_NOT_RUN: u8 = 2;
+
+/// Exact GPU activity from PyTorch profiler traces: how much of the time kernels ran, and where
+/// the rest went.
+#[derive(Parser)]
+#[command(
+    version,
+    arg_required_else_help = true,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    max_term_width = 100,
+    override_usage = "kerntime [report] [OPTIONS] <INPUT>...\n       kerntime [report] [OPTIONS] --sample",
+    after_help = report::EXAMPLES
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    report: report::Flags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Analyse traces (the default command)
+    #[command(after_help = report::EXAMPLES)]
+    Report(report::Flags),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome = match cli.command.unwrap_or(Command::Report(cli.report)) {
+        Command::Report(flags) => report::run(&flags),
+    };
+    outcome.unwrap_or_else(|error| {
+        output::error(&format!("{error:#}"));
+        ExitCode::from(COULD_NOT_RUN)
+    })
+}

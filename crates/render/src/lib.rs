@@ -1,0 +1,19 @@
+//! A report as text, Markdown, CSV or JSON.
+//!
+//! `page` decides what people are shown, and `text` and `markdown` draw it. Every string is taken
+//! to come from a trace, and is escaped by the format that writes it.
+
+mod csv;
+mod escape;
+mod json;
+mod markdown;
+mod page;
+mod text;
+mod units;
+
+pub use csv::csv;
+pub use escape::printable;
+pub use json::json;
+pub use markdown::markdown;
+pub use page::Detail;
+pub use text::text;

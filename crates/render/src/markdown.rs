@@ -1,0 +1,66 @@
+//! Draws a page as GitHub-flavoured Markdown, for a pull request or a job summary.
+
+use kerntime_report::Report;
+
+use crate::escape::markdown as escape;
+use crate::page::{self, Align, Block, Cell, Detail, Split, Table};
+
+const BAR_WIDTH: usize = 60;
+const CELL_BAR_WIDTH: usize = 16;
+
+pub fn markdown(report: &Report, detail: Detail) -> String {
+    Vec::from_iter(page::blocks(report, detail).iter().map(|block| draw(block) + "\n")).join("\n")
+}
+
+fn draw(block: &Block) -> String {
+    let heading = |marks: &str, name: &str, facts: &[String]| {
+        let facts = facts.iter().map(|fact| format!(" · {}", escape(fact)));
+        format!("{marks} {}{}", escape(name), String::from_iter(facts))
+    };
+    match block {
+        Block::Title(name, facts) => heading("##", name, facts),
+        Block::Heading(name, facts) => heading("###", name, facts),
+        Block::Sha256(hash) => format!("SHA-256 `{hash}`"),
+        Block::Figures(figures) => {
+            let items = figures.iter().map(|[label, value, remark]| {
+                let remark = if remark.is_empty() {
+                    String::new()
+                } else {
+                    format!(" ({})", escape(remark))
+                };
+                format!("- {label}: **{}**{remark}", escape(value))
+            });
+            Vec::from_iter(items).join("\n")
+        }
+        Block::Bar(split) => bar(*split, BAR_WIDTH),
+        Block::Table(table) => draw_table(table),
+        Block::Warning(message) => format!("> **Warning:** {}", escape(message)),
+        Block::Note(note) => escape(note),
+    }
+}
+
+fn draw_table(table: &Table) -> String {
+    let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+    let header = table.columns.iter().map(|(title, _)| escape(title));
+    let rule = (table.columns.iter())
+        .map(|(_, align)| if *align == Align::Right { "---:" } else { "---" }.to_owned());
+    let rows = table.rows.iter().map(|row| line(row.iter().map(draw_cell).collect()));
+    Vec::from_iter([line(header.collect()), line(rule.collect())].into_iter().chain(rows))
+        .join("\n")
+}
+
+fn draw_cell(cell: &Cell) -> String {
+    match cell {
+        Cell::Text(text) | Cell::Name(text, _) => escape(text),
+        Cell::Legend(part) => format!("`{}` {}", part.symbol(), part.label()),
+        Cell::Indented(label) => format!("&emsp;&emsp;{label}"),
+        Cell::Bar(split) => bar(*split, CELL_BAR_WIDTH),
+    }
+}
+
+fn bar(split: Split, width: usize) -> String {
+    match String::from_iter(split.runs(width).map(|(_, run)| run)) {
+        bar if bar.is_empty() => bar,
+        bar => format!("`{bar}`"),
+    }
+}

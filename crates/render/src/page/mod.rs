@@ -1,0 +1,169 @@
+//! What people are shown of a report, as blocks that any format can draw.
+
+mod device;
+mod overview;
+
+use kerntime_analysis::Activity;
+use kerntime_report::{FileNote, Report, TraceReport};
+
+use crate::units;
+
+/// Files named in one sentence before the rest are only counted.
+const FILES_NAMED: usize = 12;
+
+/// How much to show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// About one screen, however large the report.
+    Summary,
+    /// Every device and every step.
+    Full,
+}
+
+pub(crate) enum Block {
+    /// A name, and facts about it.
+    Title(String, Vec<String>),
+    Heading(String, Vec<String>),
+    /// The hash of the file in the title.
+    Sha256(String),
+    /// Headline figures: a label, a value and a remark.
+    Figures(Vec<[String; 3]>),
+    Bar(Split),
+    Table(Table),
+    Warning(String),
+    Note(String),
+}
+
+pub(crate) struct Table {
+    pub columns: Vec<(String, Align)>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+impl Table {
+    fn new<const N: usize>(
+        columns: [(&str, Align); N],
+        rows: impl IntoIterator<Item = [Cell; N]>,
+    ) -> Self {
+        Self {
+            columns: columns.map(|(title, align)| (title.to_owned(), align)).into(),
+            rows: rows.into_iter().map(Vec::from).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Align {
+    Left,
+    Right,
+}
+
+pub(crate) enum Cell {
+    Text(String),
+    /// A name of any length, and the characters that a summary has room for.
+    Name(String, usize),
+    /// A part's symbol in the bar, and its name.
+    Legend(Part),
+    /// A label that belongs to the row above.
+    Indented(&'static str),
+    Bar(Split),
+}
+
+impl<T: Into<String>> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+/// The four parts of a window, in the order in which bars show them.
+#[derive(Clone, Copy)]
+pub(crate) enum Part {
+    Compute,
+    ExposedComm,
+    ExposedCopy,
+    Idle,
+}
+
+impl Part {
+    pub const ALL: [Part; 4] = [Part::Compute, Part::ExposedComm, Part::ExposedCopy, Part::Idle];
+
+    /// Shades, so that bars read without colour.
+    pub fn symbol(self) -> &'static str {
+        ["█", "▓", "▒", "░"][self as usize]
+    }
+
+    pub fn label(self) -> &'static str {
+        ["compute", "exposed communication", "exposed copy", "idle"][self as usize]
+    }
+}
+
+/// Nanoseconds of each [`Part`].
+#[derive(Clone, Copy)]
+pub(crate) struct Split([u64; 4]);
+
+impl Split {
+    fn of(activity: &Activity) -> Self {
+        Self([
+            activity.compute_ns,
+            activity.exposed_comm_ns,
+            activity.exposed_copy_ns,
+            activity.idle_ns,
+        ])
+    }
+
+    /// Each part as a run of its symbol, `width` in all; nothing for an empty window.
+    pub fn runs(self, width: usize) -> [(Part, String); 4] {
+        let total = u128::from(self.0.iter().sum::<u64>()).max(1);
+        let (mut so_far, mut drawn) = (0, 0);
+        Part::ALL.map(|part| {
+            so_far += u128::from(self.0[part as usize]);
+            let end = ((so_far * width as u128 + total / 2) / total) as usize;
+            (part, part.symbol().repeat(end - std::mem::replace(&mut drawn, end)))
+        })
+    }
+}
+
+pub(crate) fn blocks(report: &Report, detail: Detail) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    if report.traces.len() > 1 && detail == Detail::Summary {
+        overview::of_traces(&report.traces, &mut blocks);
+    } else {
+        report.traces.iter().for_each(|trace| one_trace(trace, detail, &mut blocks));
+    }
+    if !report.errors.is_empty() {
+        blocks
+            .push(Block::Warning(format!("No result for {}.", file_list(&report.errors, detail))));
+    }
+    if !report.skipped.is_empty() {
+        blocks.push(Block::Note(format!(
+            "Skipped, as not traces: {}.",
+            file_list(&report.skipped, detail)
+        )));
+    }
+    blocks
+}
+
+fn one_trace(trace: &TraceReport, detail: Detail, blocks: &mut Vec<Block>) {
+    let analysis = &trace.analysis;
+    let facts = [
+        Some(units::size(analysis.size_bytes)),
+        analysis.rank.map(|rank| format!("rank {rank}")),
+        analysis.simulated.then(|| "simulated, not measured".to_owned()),
+    ];
+    blocks.push(Block::Title(trace.file.clone(), facts.into_iter().flatten().collect()));
+    blocks.push(Block::Sha256(analysis.sha256.clone()));
+    if analysis.devices.len() > 1 && detail == Detail::Summary {
+        overview::of_devices(trace, blocks);
+    } else {
+        analysis.devices.iter().for_each(|device| device::describe(device, detail, blocks));
+    }
+    blocks.extend(analysis.warnings.iter().map(|warning| Block::Warning(warning.message.clone())));
+}
+
+fn file_list(notes: &[FileNote], detail: Detail) -> String {
+    let named = if detail == Detail::Full { notes.len() } else { notes.len().min(FILES_NAMED) };
+    let names = Vec::from_iter(notes[..named].iter().map(|note| note.file.as_str())).join(", ");
+    match notes.len() - named {
+        0 => names,
+        more => format!("{names} and {more} more (--full names them all)"),
+    }
+}

@@ -1,0 +1,135 @@
+//! Draws a page for a terminal. Colour comes as ANSI codes, which the caller strips where unwanted.
+
+use anstyle::{AnsiColor, Style};
+use kerntime_report::Report;
+use tabled::builder::Builder;
+use tabled::settings::object::Columns;
+use tabled::settings::{Alignment, Padding, Style as Borders};
+
+use crate::escape::printable;
+use crate::page::{self, Align, Block, Cell, Detail, Part, Split, Table};
+
+const WIDTH: usize = 80;
+const INDENT: &str = "  ";
+const BAR_WIDTH: usize = WIDTH - 2 * INDENT.len();
+const CELL_BAR_WIDTH: usize = 16;
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+
+pub fn text(report: &Report, detail: Detail) -> String {
+    let mut out = String::new();
+    let mut previous = None;
+    for block in &page::blocks(report, detail) {
+        if previous.is_some_and(|previous| !belongs_to(block, previous)) {
+            out.push('\n');
+        }
+        for line in draw(block, detail).lines() {
+            out.push_str(line.trim_end());
+            out.push('\n');
+        }
+        previous = Some(block);
+    }
+    out
+}
+
+/// Whether `block` follows `previous` without a blank line.
+fn belongs_to(block: &Block, previous: &Block) -> bool {
+    matches!(
+        (previous, block),
+        (Block::Title(..), Block::Sha256(_))
+            | (Block::Heading(..) | Block::Bar(_), _)
+            | (Block::Table(_) | Block::Note(_), Block::Note(_))
+            | (Block::Warning(_), Block::Warning(_))
+    )
+}
+
+fn draw(block: &Block, detail: Detail) -> String {
+    match block {
+        Block::Title(name, facts) | Block::Heading(name, facts) => {
+            let facts = facts.iter().map(|fact| format!(" · {}", printable(fact)));
+            paint(BOLD, &printable(name)) + &String::from_iter(facts)
+        }
+        Block::Sha256(hash) => paint(DIM, &format!("SHA-256 {hash}")),
+        Block::Figures(figures) => {
+            let rows = (figures.iter()).map(|[label, value, remark]| {
+                vec![label.clone(), paint(BOLD, value), paint(DIM, remark)]
+            });
+            grid(rows, [Align::Left, Align::Right, Align::Left])
+        }
+        Block::Bar(split) => format!("{INDENT}{}", bar(*split, BAR_WIDTH)),
+        Block::Table(table) => draw_table(table, detail),
+        Block::Warning(message) => {
+            wrap(&format!("{} {}", paint(WARNING, "warning:"), printable(message)), "")
+        }
+        Block::Note(note) => wrap(&printable(note), INDENT),
+    }
+}
+
+fn draw_table(table: &Table, detail: Detail) -> String {
+    let header = table.columns.iter().map(|(title, _)| paint(DIM, title)).collect();
+    let rows =
+        table.rows.iter().map(|row| row.iter().map(|cell| draw_cell(cell, detail)).collect());
+    grid([header].into_iter().chain(rows), table.columns.iter().map(|&(_, align)| align))
+}
+
+fn draw_cell(cell: &Cell, detail: Detail) -> String {
+    match cell {
+        Cell::Name(name, room) if detail == Detail::Summary => elide(&printable(name), *room),
+        Cell::Text(text) | Cell::Name(text, _) => printable(text),
+        Cell::Legend(part) => format!("{} {}", paint(colour(*part), part.symbol()), part.label()),
+        Cell::Indented(label) => format!("{INDENT}{INDENT}{label}"),
+        Cell::Bar(split) => bar(*split, CELL_BAR_WIDTH),
+    }
+}
+
+fn grid(
+    rows: impl Iterator<Item = Vec<String>>,
+    aligns: impl IntoIterator<Item = Align>,
+) -> String {
+    let mut grid = Builder::from_iter(rows).build();
+    grid.with(Borders::empty()).with(Padding::new(INDENT.len(), 0, 0, 0));
+    for (column, _) in aligns.into_iter().enumerate().filter(|&(_, align)| align == Align::Right) {
+        grid.modify(Columns::one(column), Alignment::right());
+    }
+    grid.to_string()
+}
+
+fn wrap(text: &str, first_indent: &str) -> String {
+    let options =
+        textwrap::Options::new(WIDTH).initial_indent(first_indent).subsequent_indent(INDENT);
+    // File names and flags stay whole, so that they can be copied.
+    textwrap::fill(
+        text,
+        options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation),
+    )
+}
+
+/// Cuts from the middle: generated names and file names tend to differ at their ends.
+fn elide(name: &str, room: usize) -> String {
+    let count = name.chars().count();
+    if count <= room {
+        return name.to_owned();
+    }
+    // What a generic kernel does is in its template argument.
+    let head = if name.ends_with('>') { room / 3 } else { room / 2 };
+    let tail = name.chars().skip(count - (room - head - 1));
+    name.chars().take(head).chain(['…']).chain(tail).collect()
+}
+
+fn bar(split: Split, width: usize) -> String {
+    split.runs(width).iter().map(|(part, run)| paint(colour(*part), run)).collect()
+}
+
+fn colour(part: Part) -> Style {
+    match part {
+        Part::Compute => AnsiColor::Green.on_default(),
+        Part::ExposedComm => AnsiColor::Blue.on_default(),
+        Part::ExposedCopy => AnsiColor::Yellow.on_default(),
+        Part::Idle => DIM,
+    }
+}
+
+fn paint(style: Style, text: &str) -> String {
+    if text.is_empty() { String::new() } else { format!("{style}{text}{style:#}") }
+}

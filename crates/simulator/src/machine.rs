@@ -1,0 +1,169 @@
+//! One CPU thread that launches work onto two streams of one GPU.
+
+use std::io::{self, Write};
+
+use crate::StepTruth;
+use crate::writer::{HOST, Row, Writer};
+
+/// Times start here, as they do some weeks after Kineto's base time.
+const EPOCH_NS: u64 = 4_000_000_000_000_000;
+const LAUNCH_NS: u64 = 5_000;
+/// From a launch call's return to the earliest start of its work.
+const DISPATCH_NS: u64 = 2_000;
+const COMPUTE_STREAM: u32 = 7;
+const COMM_STREAM: u32 = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Work {
+    Compute,
+    Comm,
+    Copy,
+}
+
+pub(crate) struct Machine<W> {
+    writer: Writer<W>,
+    device: u32,
+    random: fastrand::Rng,
+    noise_percent: u64,
+    cpu_now: u64,
+    /// When each stream is next free.
+    compute_free: u64,
+    comm_free: u64,
+    correlation: u64,
+    /// The work of the current step.
+    done: Vec<(Work, u64, u64)>,
+    step_start: u64,
+}
+
+impl<W: Write> Machine<W> {
+    pub fn new(writer: Writer<W>, device: u32, seed: u64, noise_percent: u64) -> Self {
+        Self {
+            writer,
+            device,
+            random: fastrand::Rng::with_seed(seed),
+            noise_percent,
+            cpu_now: EPOCH_NS,
+            compute_free: EPOCH_NS,
+            comm_free: EPOCH_NS,
+            correlation: 0,
+            done: Vec::new(),
+            step_start: EPOCH_NS,
+        }
+    }
+
+    pub fn spend(&mut self, ns: u64) {
+        self.cpu_now += self.noisy(ns);
+    }
+
+    /// A host event around whatever `body` does.
+    pub fn range(
+        &mut self,
+        category: &str,
+        name: &str,
+        body: impl FnOnce(&mut Self) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let start = self.cpu_now;
+        body(self)?;
+        let args = r#""Record function id": 0, "Input Dims": [[32, 1024], []]"#;
+        self.writer.range(category, name, HOST, (start, self.cpu_now), args)
+    }
+
+    pub fn launch(&mut self, work: Work, name: &str, ns: u64) -> io::Result<()> {
+        let (call, category, details) = match work {
+            Work::Compute => {
+                ("cudaLaunchKernel", "kernel", r#""grid": [512, 1, 1], "block": [128, 1, 1]"#)
+            }
+            Work::Comm => ("cudaLaunchKernelExC", "kernel", r#""Collective name": "allreduce""#),
+            Work::Copy => ("cudaMemcpyAsync", "gpu_memcpy", r#""bytes": 16777216"#),
+        };
+        let call_start = self.cpu_now;
+        self.spend(LAUNCH_NS);
+        let id = self.call(call, call_start)?;
+        self.writer.flow('s', id, HOST, call_start)?;
+
+        // A collective also waits for the gradients that the compute stream is still making.
+        let mut start = (self.cpu_now + DISPATCH_NS).max(self.compute_free);
+        let ns = self.noisy(ns);
+        let (stream, free) = match work {
+            Work::Comm => (COMM_STREAM, &mut self.comm_free),
+            _ => (COMPUTE_STREAM, &mut self.compute_free),
+        };
+        start = start.max(*free);
+        *free = start + ns;
+        self.done.push((work, start, start + ns));
+
+        let (device, row) = (self.device, Row(self.device, stream));
+        let args = format_args!(
+            r#""device": {device}, "context": 1, "stream": {stream}, "correlation": {id}, {details}"#
+        );
+        self.writer.range(category, name, row, (start, start + ns), args)?;
+        self.writer.flow('f', id, row, start)
+    }
+
+    /// Holds later compute work back until the collectives so far are done.
+    pub fn wait_for_comm(&mut self) {
+        self.compute_free = self.compute_free.max(self.comm_free);
+    }
+
+    /// Holds the CPU until the GPU is done.
+    pub fn synchronise(&mut self) -> io::Result<()> {
+        let start = self.cpu_now;
+        self.cpu_now = start.max(self.compute_free).max(self.comm_free) + DISPATCH_NS;
+        self.call("cudaStreamSynchronize", start).map(drop)
+    }
+
+    /// One step, whose last piece of work must be a compute kernel that waits for all the rest.
+    pub fn step(
+        &mut self,
+        number: u32,
+        body: impl FnOnce(&mut Self) -> io::Result<()>,
+    ) -> io::Result<StepTruth> {
+        let host_start = self.cpu_now;
+        self.range("user_annotation", &format!("ProfilerStep#{number}"), body)?;
+        let end = self.cpu_now.max(self.compute_free);
+        let start = std::mem::replace(&mut self.step_start, end);
+
+        // Work on one stream never overlaps, so sums are unions.
+        let done = std::mem::take(&mut self.done);
+        let of = |kind| {
+            done.iter().filter(move |(work, ..)| *work == kind).map(|&(_, start, end)| (start, end))
+        };
+        let total = |kind| of(kind).map(|(start, end)| end - start).sum::<u64>();
+        let overlaps = of(Work::Comm).flat_map(|comm| {
+            of(Work::Compute)
+                .map(move |compute| comm.1.min(compute.1).saturating_sub(comm.0.max(compute.0)))
+        });
+        Ok(StepTruth {
+            time_ns: end - start,
+            host_time_ns: self.cpu_now - host_start,
+            kernel_count: (of(Work::Compute).count() + of(Work::Comm).count()) as u64,
+            compute_ns: total(Work::Compute),
+            comm_ns: total(Work::Comm),
+            exposed_comm_ns: total(Work::Comm) - overlaps.sum::<u64>(),
+            exposed_copy_ns: total(Work::Copy),
+        })
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.writer.end()
+    }
+
+    /// Records an API call that ends now, and returns its correlation.
+    fn call(&mut self, name: &str, start: u64) -> io::Result<u64> {
+        self.correlation += 1;
+        let id = self.correlation;
+        self.writer.range(
+            "cuda_runtime",
+            name,
+            HOST,
+            (start, self.cpu_now),
+            format_args!(r#""correlation": {id}"#),
+        )?;
+        Ok(id)
+    }
+
+    fn noisy(&mut self, ns: u64) -> u64 {
+        let reach = ns * self.noise_percent.min(99) / 100;
+        self.random.u64(ns - reach..=ns + reach)
+    }
+}

@@ -1,0 +1,84 @@
+//! The count of everything that the reader repaired or dropped.
+
+/// One kind of damage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The text ends before the JSON does.
+    CutText,
+    /// A gzip or zstd stream ends early.
+    CutStream,
+    /// Text that could not be understood, skipped up to the next event or known key.
+    Unreadable,
+    /// Bytes after the end of the JSON document or of the compressed stream.
+    TrailingData,
+    /// An event without a usable `ts` and `dur`.
+    Untimed,
+    /// GPU work with neither `args.device` nor a numeric `pid`.
+    NoDevice,
+    /// An unquoted word where a value belongs, such as `inf`.
+    BareWord,
+    UnescapedQuote,
+    UnescapedBackslash,
+    ControlCharacter,
+    InvalidUnicode,
+    MissingValue,
+    /// A comma too many or too few.
+    MisplacedComma,
+    DecimalComma,
+    StringTime,
+    ByteOrderMark,
+    Utf16,
+}
+
+impl Fault {
+    /// Every kind, those that lose data first.
+    pub const ALL: [Fault; 17] = [
+        Fault::CutText,
+        Fault::CutStream,
+        Fault::Unreadable,
+        Fault::TrailingData,
+        Fault::Untimed,
+        Fault::NoDevice,
+        Fault::BareWord,
+        Fault::UnescapedQuote,
+        Fault::UnescapedBackslash,
+        Fault::ControlCharacter,
+        Fault::InvalidUnicode,
+        Fault::MissingValue,
+        Fault::MisplacedComma,
+        Fault::DecimalComma,
+        Fault::StringTime,
+        Fault::ByteOrderMark,
+        Fault::Utf16,
+    ];
+}
+
+/// How often each [`Fault`] occurred.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Damage([u64; Fault::ALL.len()]);
+
+impl Damage {
+    pub fn count(&self, fault: Fault) -> u64 {
+        self.0[fault as usize]
+    }
+
+    /// The faults that occurred, with their counts, in the order of [`Fault::ALL`].
+    pub fn iter(&self) -> impl Iterator<Item = (Fault, u64)> {
+        let counted = Fault::ALL.into_iter().map(|fault| (fault, self.count(fault)));
+        counted.filter(|&(_, count)| count > 0)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.iter().next().is_none()
+    }
+
+    pub(crate) fn note(&mut self, fault: Fault) {
+        self.0[fault as usize] += 1;
+    }
+
+    pub(crate) fn add(&mut self, other: &Damage) {
+        for (total, count) in self.0.iter_mut().zip(other.0) {
+            *total += count;
+        }
+    }
+}

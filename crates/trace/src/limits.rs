@@ -1,0 +1,32 @@
+//! Bounds that keep a hostile or broken file from exhausting time or memory.
+
+/// How much a trace may ask of the reader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Levels of nesting within one event or one metadata value.
+    pub max_depth: usize,
+    /// Bytes of one event or one metadata value.
+    pub max_value_bytes: usize,
+    /// Entries of the event list, of any kind.
+    pub max_events: u64,
+    /// Decompressed bytes per stored byte, once past [`Limits::EXPANSION_FREE_BYTES`].
+    pub max_expansion: u64,
+}
+
+impl Limits {
+    /// The parser recurses, so no setting may take it past what a thread's stack holds.
+    pub const DEPTH_CEILING: usize = 1_000;
+    /// Output below this size is harmless whatever its ratio.
+    pub const EXPANSION_FREE_BYTES: u64 = 256_000_000;
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_depth: 128,
+            max_value_bytes: 64_000_000,
+            max_events: 200_000_000,
+            max_expansion: 500,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The string table: a million events share a few hundred names.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+/// A position in [`Names`]. Its value depends on event order, so results must never sort by it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NameId(u32);
+
+impl NameId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Each distinct string, once.
+#[derive(Debug, Default)]
+pub struct Names {
+    texts: Vec<Box<str>>,
+    ids: HashTable<NameId>,
+    hasher: RandomState,
+}
+
+impl Names {
+    pub fn get(&self, id: NameId) -> &str {
+        &self.texts[id.index()]
+    }
+
+    /// The strings in the order of their [`NameId::index`].
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.texts.iter().map(|text| &**text)
+    }
+
+    /// Takes UTF-8 as bytes, so that a name seen before is not validated again.
+    #[inline]
+    pub(crate) fn intern(&mut self, utf8: &[u8]) -> NameId {
+        let hash = self.hasher.hash_one(utf8);
+        match self.ids.find(hash, |&id| self.get(id).as_bytes() == utf8) {
+            Some(&id) => id,
+            None => self.insert(hash, utf8),
+        }
+    }
+
+    #[cold]
+    fn insert(&mut self, hash: u64, utf8: &[u8]) -> NameId {
+        let Self { texts, ids, hasher } = self;
+        let id = NameId(texts.len() as u32);
+        texts.push(String::from_utf8_lossy(utf8).into());
+        ids.insert_unique(hash, id, |id| hasher.hash_one(texts[id.index()].as_bytes()));
+        id
+    }
+}

@@ -1,0 +1,161 @@
+//! Shares the work of reading among threads.
+//!
+//! The caller's thread reads, hashes and inflates. With a second thread, that one scans. With
+//! more, scouts scan blocks side by side and the scanner only stitches their results together.
+
+use std::io::{self, Read};
+use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
+use std::thread::{self, Scope};
+
+use crate::scan::{ScannedRun, Scanner, Scout};
+use crate::source::{self, Hashed, Tally};
+use crate::{Error, Limits, Trace};
+
+/// Blocks on their way to the scanner, which bounds the memory that text takes.
+const BLOCKS_IN_FLIGHT: usize = 16;
+/// Hashing or inflating cannot feed more scouts than this.
+const MAX_SCOUTS: usize = 4;
+
+/// How to read. Only `limits` can change the outcome.
+#[derive(Clone, Copy, Debug)]
+pub struct Reading {
+    pub limits: Limits,
+    /// Threads to use, the caller's included. Must be 1 where threads do not exist.
+    pub threads: usize,
+    pub block_bytes: usize,
+}
+
+impl Default for Reading {
+    fn default() -> Self {
+        // A block is still in the cache when it is hashed.
+        Self { limits: Limits::default(), threads: 1, block_bytes: 256 << 10 }
+    }
+}
+
+/// A trace, and the identity of the bytes that it came from.
+#[derive(Debug)]
+pub struct StoredTrace {
+    pub trace: Trace,
+    pub size_bytes: u64,
+    pub sha256: [u8; 32],
+}
+
+/// Reads a plain, gzip or zstd trace to its end.
+pub fn read(input: impl Read, reading: &Reading) -> Result<StoredTrace, Error> {
+    let mut limits = reading.limits;
+    limits.max_depth = limits.max_depth.min(Limits::DEPTH_CEILING);
+    let tally = Tally::default();
+    let mut stored = Hashed::new(input, &tally);
+    let blocks = Blocks {
+        text: source::decode(&mut stored, &tally, &limits)?,
+        block_bytes: reading.block_bytes.max(1),
+    };
+    let mut trace = scan(blocks, limits, reading.threads)?;
+    let sha256 = stored.finish()?;
+    trace.damage.add(&tally.damage.borrow());
+    Ok(StoredTrace { trace, size_bytes: tally.stored_bytes.get(), sha256 })
+}
+
+struct Blocks<R> {
+    text: R,
+    block_bytes: usize,
+}
+
+impl<R: Read> Blocks<R> {
+    /// Replaces `block` with the next one, and returns whether more may follow.
+    fn refill(&mut self, block: &mut Vec<u8>) -> io::Result<bool> {
+        block.resize(self.block_bytes, 0);
+        let mut filled = 0;
+        while filled < block.len() {
+            match self.text.read(&mut block[filled..])? {
+                0 => block.truncate(filled),
+                count => filled += count,
+            }
+        }
+        Ok(filled == self.block_bytes)
+    }
+}
+
+fn scan(mut blocks: Blocks<impl Read>, limits: Limits, threads: usize) -> Result<Trace, Error> {
+    let mut scanner = Scanner::new(limits);
+    let mut block = Vec::new();
+    loop {
+        let has_more = blocks.refill(&mut block)?;
+        scanner.feed(&block)?;
+        if !has_more {
+            return scanner.finish();
+        }
+        // Only now, so that small files and files that are no traces start no thread.
+        if threads > 1 {
+            return thread::scope(|scope| scan_on_threads(scope, blocks, scanner, limits, threads));
+        }
+    }
+}
+
+type Scouted = (Vec<u8>, Option<ScannedRun>);
+
+fn scan_on_threads<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    mut blocks: Blocks<impl Read>,
+    mut scanner: Scanner,
+    limits: Limits,
+    threads: usize,
+) -> Result<Trace, Error> {
+    // Blocks go down the lanes in turn and are collected in turn, which keeps their order.
+    let lanes = if threads == 2 {
+        vec![sync_channel(BLOCKS_IN_FLIGHT)]
+    } else {
+        let scouts = (threads - 1).min(MAX_SCOUTS);
+        let lanes = (0..scouts).map(|_| lane_with_scout(scope, limits, BLOCKS_IN_FLIGHT / scouts));
+        lanes.collect::<io::Result<_>>()?
+    };
+    let (entrances, exits): (Vec<_>, Vec<_>) = lanes.into_iter().unzip();
+    let (recycle, recycled) = channel();
+
+    let scanning = thread::Builder::new().spawn_scoped(scope, move || {
+        for (block, run) in exits.iter().cycle().map_while(|exit| exit.recv().ok()) {
+            match run {
+                Some(run) => scanner.feed_scouted(&block, run)?,
+                None => scanner.feed(&block)?,
+            }
+            // The reader may be done already.
+            let _ = recycle.send(block);
+        }
+        Ok::<_, Error>(scanner)
+    })?;
+
+    let mut has_more = Ok(true);
+    for entrance in entrances.iter().cycle() {
+        let mut block = recycled.try_recv().unwrap_or_default();
+        has_more = blocks.refill(&mut block);
+        let is_delivered = has_more.is_ok() && entrance.send((block, None)).is_ok();
+        if !is_delivered || matches!(has_more, Ok(false)) {
+            break;
+        }
+    }
+    drop(entrances);
+
+    // The scanner's error lies earlier in the input, so one thread would meet it first too.
+    let scanner = scanning.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    has_more?;
+    scanner.finish()
+}
+
+fn lane_with_scout<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    limits: Limits,
+    capacity: usize,
+) -> io::Result<(SyncSender<Scouted>, Receiver<Scouted>)> {
+    let (entrance, unread) = sync_channel::<Scouted>(capacity);
+    let (scouted, exit) = sync_channel(1);
+    thread::Builder::new().spawn_scoped(scope, move || {
+        let mut scout = Scout::new(limits);
+        for (block, _) in unread {
+            let run = scout.scan(&block);
+            if scouted.send((block, run)).is_err() {
+                break;
+            }
+        }
+    })?;
+    Ok((entrance, exit))
+}

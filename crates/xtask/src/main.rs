@@ -1,0 +1,29 @@
+//! The project's chores, run as `cargo xtask COMMAND`.
+
+mod bench;
+mod generate;
+mod shell;
+mod test;
+
+use anyhow::Result;
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run all tests; those against ../shared too, if it is there
+    Test(test::Flags),
+    /// Time the report beside its peers, and hold it against its targets
+    Bench(bench::Flags),
+    /// Rewrite the generated files: the JSON Schema and the sample trace
+    Generate,
+}
+
+fn main() -> Result<()> {
+    std::env::set_current_dir(shell::root())?;
+    match Task::parse() {
+        Task::Test(flags) => test::run(&flags),
+        Task::Bench(flags) => bench::run(&flags),
+        Task::Generate => generate::run(),
+    }
+}

@@ -1,0 +1,45 @@
+//! `cargo xtask test`.
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use crate::shell;
+
+#[derive(Args)]
+pub struct Flags {
+    /// Fail, rather than skip, if ../shared or Python is missing
+    #[arg(long)]
+    require_shared: bool,
+}
+
+pub fn run(flags: &Flags) -> Result<()> {
+    let shared = shell::shared();
+    let conformance = shared.join("tools/conformance.py");
+    let can_conform =
+        conformance.is_file() && shell::output(Command::new("python3").arg("--version")).is_some();
+    ensure!(
+        can_conform || !flags.require_shared,
+        "the conformance checks need {} and python3",
+        conformance.display()
+    );
+
+    shell::run(shell::cargo().args(["test", "--locked", "--workspace"]))?;
+    if !can_conform {
+        println!("SKIPPED: the conformance checks, which need ../shared and python3");
+        return Ok(());
+    }
+    let binary = shell::build(false)?;
+    let check = |folder: &str, selection: &[&str]| {
+        shell::run(
+            Command::new("python3")
+                .arg(&conformance)
+                .arg(&binary)
+                .arg(shared.join(folder))
+                .args(selection),
+        )
+    };
+    check("corpus", &["--producer", "kineto"])?;
+    check("damaged", &[])
+}
