@@ -1,0 +1,106 @@
+//! Text, Markdown and CSV.
+
+use std::collections::HashMap;
+
+use kerntime_simulator::Job;
+
+use crate::{Folder, Run, trace, trace_of};
+
+#[test]
+fn the_readme_shows_what_the_sample_really_prints() {
+    let shown = Folder::new().run(&["report", "--sample"]).stdout;
+    assert!(shown.contains("simulated, not measured"));
+    assert!(include_str!("../../README.md").contains(&shown), "README.md should show:\n{shown}");
+}
+
+#[test]
+fn a_summary_fits_a_screen_however_many_steps_or_traces() {
+    let mut folder =
+        Folder::new().with("long.json", trace_of(&Job { steps: 200, layers: 1, ..Job::default() }));
+    for rank in 0..40 {
+        folder = folder.with(
+            &format!("job/{rank}.json"),
+            trace_of(&Job { rank, layers: 1, ..Job::default() }),
+        );
+    }
+    for input in ["long.json", "job"] {
+        let text = folder.run(&[input]).stdout;
+        assert!(
+            text.lines().count() <= 45 && text.lines().all(|line| line.chars().count() <= 80),
+            "{text}"
+        );
+    }
+    assert!(folder.run(&["long.json", "--full"]).stdout.matches("ProfilerStep#").count() >= 200);
+    assert_eq!(folder.run(&["job", "--full"]).stdout.matches("Activity ratio").count(), 40);
+}
+
+fn csv_rows(text: &str) -> Vec<HashMap<String, String>> {
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+#[test]
+fn csv_has_the_numbers_of_the_json() {
+    let folder = Folder::new();
+    let device = &folder.report(&["--sample"])["traces"][0]["devices"][0];
+    let rows = csv_rows(&folder.run(&["--sample", "--format", "csv"]).stdout);
+    assert_eq!(
+        Vec::from_iter(rows.iter().map(|row| &row["scope"])),
+        ["window", "step", "step", "step", "step"]
+    );
+    for (row, activity) in [(&rows[0], &device["in_window"]), (&rows[4], &device["steps"][3])] {
+        for field in [
+            "window_ns",
+            "kernel_count",
+            "kernel_active_ns",
+            "compute_ns",
+            "comm_ns",
+            "exposed_comm_ns",
+            "exposed_copy_ns",
+            "idle_ns",
+        ] {
+            assert_eq!(row[field], activity[field].to_string());
+        }
+        for cause in ["host_ns", "launch_ns", "queued_ns", "unknown_ns"] {
+            assert_eq!(row[&format!("idle_{cause}")], activity["idle"][cause].to_string());
+        }
+    }
+}
+
+#[test]
+fn names_from_a_trace_stay_text() {
+    let hostile = r"=1+1\u001b[2J\u009b\u202e\n|<b>[x](y)";
+    let names = ["sim_gemm_bf16_128x256_nt", "Simulated GPU", "ProfilerStep"];
+    let folder = Folder::new()
+        .with("@t.json", names.iter().fold(trace(), |trace, name| trace.replace(name, hostile)));
+    let show = |format| {
+        let run = folder.run(&["@t.json", "--step-marker", "=1", "--format", format]);
+        assert!(
+            run.stdout.contains("=1+1") && !run.stdout.contains(['\x1b', '\u{9b}', '\u{202e}']),
+            "{}",
+            run.stdout
+        );
+        run
+    };
+    assert!(!show("text").stdout.contains("\n|"));
+    assert!(
+        !["<b>", "[x]", "\n|&lt;"].iter().any(|markup| show("markdown").stdout.contains(markup))
+    );
+    assert!(
+        csv_rows(&show("csv").stdout)[1..]
+            .iter()
+            .all(|row| row["step"].starts_with("'=") && row["file"] == "'@t.json")
+    );
+    assert_eq!(
+        show("json").json()["traces"][0]["devices"][0]["name"],
+        "=1+1\x1b[2J\u{9b}\u{202e}\n|<b>[x](y)"
+    );
+    folder.run(&["@t.json", "--step-marker", "absent"]).assert_refused(&[r"\u{1b}[2J"]);
+}
+
+#[test]
+fn colour_comes_only_when_wanted() {
+    let folder = Folder::new();
+    let forced =
+        Run::of(folder.command(&["--sample"]).env("CLICOLOR_FORCE", "1").env_remove("NO_COLOR"));
+    assert!(forced.stdout.contains('\x1b') && !folder.run(&["--sample"]).stdout.contains('\x1b'));
+}
