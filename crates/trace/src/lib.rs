@@ -15,6 +15,7 @@ mod scan;
 mod sniff;
 mod source;
 mod time;
+pub mod write;
 
 pub use damage::{Damage, Fault};
 pub use error::Error;
