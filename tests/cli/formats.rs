@@ -104,3 +104,27 @@ fn colour_comes_only_when_wanted() {
         Run::of(folder.command(&["--sample"]).env("CLICOLOR_FORCE", "1").env_remove("NO_COLOR"));
     assert!(forced.stdout.contains('\x1b') && !folder.run(&["--sample"]).stdout.contains('\x1b'));
 }
+
+#[test]
+fn tables_are_shown_on_request() {
+    let folder = Folder::new();
+    let operators = folder.run(&["--sample", "--table", "operators"]).stdout;
+    assert!(
+        operators.contains("aten::mm")
+            && operators.contains("[[32, 1024], []]")
+            && !operators.contains("Stream")
+    );
+    assert!(
+        folder
+            .run(&["--sample", "--table", "all", "--format", "markdown"])
+            .stdout
+            .contains("| Stream")
+    );
+}
+
+#[test]
+fn long_names_of_one_job_are_told_apart() {
+    let name = |pid| format!("node-17.cluster.example_{pid}.1712195495505.pt.trace.json");
+    let text = Folder::new().with(&name(101), trace()).with(&name(202), trace()).run(&["."]).stdout;
+    assert!(text.contains("…101…") && text.contains("…202…"), "{text}");
+}

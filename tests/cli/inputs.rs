@@ -6,7 +6,7 @@ use crate::{Folder, Run, column, gzip, trace};
 
 #[test]
 fn a_file_is_known_by_its_content_and_hashed_as_stored() {
-    let stored = gzip(&trace());
+    let stored = gzip(trace());
     let folder = Folder::new().with("a/misnamed.txt", &stored).with("plain.json.gz", trace());
     let report = folder.report(&["report", "a/misnamed.txt", "plain.json.gz"]);
     let [packed, plain] = [&report["traces"][0], &report["traces"][1]];
@@ -28,7 +28,7 @@ fn standard_input_and_the_bare_form_give_the_same_report() {
 #[test]
 fn a_folders_other_files_are_skipped_and_named() {
     let folder = Folder::new()
-        .with("logs/b/rank1.json.gz", gzip(&trace()))
+        .with("logs/b/rank1.json.gz", gzip(trace()))
         .with("logs/a.json", trace())
         .with("logs/config.json", r#"{"lr": 0.1}"#)
         .with("logs/._a.json", [0, 5, 22, 7])

@@ -1,9 +1,11 @@
 //! The real binary, driven as a user would.
 
+mod corpus;
 mod formats;
 mod inputs;
 mod options;
 mod output;
+mod producers;
 
 use std::fs;
 use std::io::Write;
@@ -90,9 +92,9 @@ fn trace_of(job: &Job) -> String {
     String::from_utf8(job.simulate().0).unwrap()
 }
 
-fn gzip(text: &str) -> Vec<u8> {
+fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packed.write_all(text.as_bytes()).unwrap();
+    packed.write_all(content.as_ref()).unwrap();
     packed.finish().unwrap()
 }
 

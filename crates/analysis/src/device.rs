@@ -1,112 +1,95 @@
-//! One device's window, and its results within it.
+//! One device's results within its window.
 
-use kerntime_trace::{HostEvent, Span, Trace};
+use std::cmp::Reverse;
 
-use crate::error::Cause;
-use crate::intervals::Union;
+use kerntime_trace::Span;
+
+use crate::context::Context;
 use crate::statistics::{self, ratio};
-use crate::step_ends::StepEnds;
+use crate::steps::{batch_of, odd};
 use crate::timeline::Timeline;
-use crate::work::Piece;
-use crate::{Device, Error, FileTotals, Options, Step, Window, WindowSource, top_kernels};
+use crate::window::Chosen;
+use crate::work::DeviceWork;
+use crate::{Device, FileTotals, Step, StepGroup, StepSource, tables};
 
-/// What the devices of one trace share.
-pub(crate) struct Context<'a> {
-    pub trace: &'a Trace,
-    pub options: &'a Options,
-    /// From the first to the last host event, API call or piece of work.
-    pub extent: Span,
-    pub lowest_correlation: Option<i64>,
+pub(crate) fn measure(
+    work: &DeviceWork,
+    window: &Chosen,
+    timeline: &Timeline,
+    context: &Context,
+) -> Device {
+    let steps = steps(window, timeline, context);
+    let mut step_groups = groups(&steps);
+    let step_time = step_groups
+        .first()
+        .map_or_else(|| statistics::step_time(Vec::new()), |most| most.step_time.clone());
+    step_groups.retain(|group| group.batch.phase.is_some());
+    let steps_hull = window.steps.iter().map(|&(_, span)| span).reduce(Span::hull);
+    let (annotations, modules) = tables::scopes(work, &window.union, context);
+    Device {
+        device: work.device,
+        name: context.trace.metadata.device_names.get(&work.device).cloned(),
+        window_source: window.source,
+        step_source: window.step_source,
+        in_file: file_totals(work, timeline),
+        in_window: timeline.activity(window.union.spans()),
+        between_steps_ns: steps_hull.map(|hull| hull.len_ns() - window.union.len_ns()),
+        step_time,
+        step_groups,
+        steps,
+        kernels: tables::kernels(work, &window.union, context),
+        operators: tables::operators(work, &window.union, context),
+        annotations,
+        modules,
+        copies: tables::copies(work, context),
+        streams: tables::streams(work),
+        launches: tables::launches(work),
+        memory: tables::memory(work.device, context),
+        nvml: tables::nvml(work.device, context.trace),
+    }
 }
 
-pub(crate) fn analyse(
-    id: i64,
-    work: &[Piece],
-    markers: &[&HostEvent],
-    context: &Context,
-) -> Result<Device, Error> {
-    let Context { trace, options, extent, .. } = *context;
-    let gpu_span = work.iter().map(|piece| piece.span).reduce(Span::hull).unwrap_or(extent);
-    let window_source = choose_window(id, markers, options)?;
-    let selected = select_steps(id, markers, options)?;
-    let step_spans: Vec<Span> = match (window_source, markers.first()) {
-        (WindowSource::Steps | WindowSource::Annotation, Some(first)) => {
-            let ends = StepEnds::new(work, first.span, context.lowest_correlation);
-            selected.iter().map(|marker| ends.moved(marker.span)).collect()
-        }
-        _ => selected.iter().map(|marker| marker.span).collect(),
-    };
-    let window = match window_source {
-        WindowSource::Events => Union::of([extent]),
-        WindowSource::Gpu => Union::of([gpu_span]),
-        _ => Union::of(step_spans.iter().copied()),
-    };
-
-    let timeline = Timeline::new(work);
-    let steps = selected.iter().zip(&step_spans).map(|(marker, &span)| Step {
-        name: trace.names.get(marker.name).to_owned(),
-        start_ns: span.start_ns.abs_diff(extent.start_ns),
-        host_time_ns: marker.span.len_ns(),
+fn steps(window: &Chosen, timeline: &Timeline, context: &Context) -> Vec<Step> {
+    let first_position = context.options.first_step();
+    let steps = window.steps.iter().zip(first_position..).map(|(&(mark, span), position)| Step {
+        name: mark
+            .name
+            .map_or_else(|| format!("period {position}"), |name| context.host.label(name)),
+        batch: mark
+            .name
+            .and_then(|name| batch_of(context.trace.names.get(name)))
+            .unwrap_or_default(),
+        start_ns: context.offset_ns(span.start_ns),
+        host_time_ns: (window.step_source != Some(StepSource::KernelPeriod))
+            .then(|| mark.span.len_ns()),
         activity: timeline.activity(&[span]),
     });
-    Ok(Device {
-        device: id,
-        name: trace.metadata.device_names.get(&id).cloned(),
-        window_source,
-        in_file: file_totals(work, gpu_span, &timeline),
-        in_window: timeline.activity(window.spans()),
-        step_time: statistics::step_time(step_spans.iter().map(|span| span.len_ns()).collect()),
-        steps: steps.collect(),
-        top_kernels: top_kernels::within(&window, work, &trace.names),
-    })
+    steps.collect()
 }
 
-fn choose_window(
-    id: i64,
-    markers: &[&HostEvent],
-    options: &Options,
-) -> Result<WindowSource, Error> {
-    Ok(match options.window {
-        Some(Window::Events) => WindowSource::Events,
-        Some(Window::Gpu) => WindowSource::Gpu,
-        None if markers.is_empty() && !options.chooses_steps() => WindowSource::Events,
-        _ if markers.is_empty() => {
-            let advice = if options.step_marker.is_custom() {
-                "the step marker matches only in a process that does not drive it"
-            } else {
-                "call `prof.step()` in the loop, or name a range with --step-marker"
-            };
-            return Err(Cause::Steps(format!("GPU {id} has no steps; {advice}")).into());
-        }
-        Some(Window::HostSteps) => WindowSource::HostSteps,
-        _ if options.step_marker.is_custom() => WindowSource::Annotation,
-        _ => WindowSource::Steps,
-    })
+/// The most numerous first.
+fn groups(steps: &[Step]) -> Vec<StepGroup> {
+    let mut groups =
+        Vec::from_iter(odd::like_steps(steps).into_iter().map(|(batch, positions)| StepGroup {
+            batch: batch.clone(),
+            count: positions.len() as u64,
+            step_time: statistics::step_time(
+                positions.iter().map(|&position| steps[position].activity.window_ns).collect(),
+            ),
+        }));
+    groups.sort_by_key(|group| Reverse(group.count));
+    groups
 }
 
-fn select_steps<'a, T>(id: i64, markers: &'a [T], options: &Options) -> Result<&'a [T], Error> {
-    let Some(positions) = &options.steps else {
-        return Ok(markers);
-    };
-    let count = markers.len();
-    let selected = markers.get(positions.start..positions.end.min(count));
-    selected.filter(|selected| !selected.is_empty()).ok_or_else(|| {
-        Cause::Steps(format!(
-            "no step is selected: GPU {id} has steps 0..{count}, counted by position"
-        ))
-        .into()
-    })
-}
-
-fn file_totals(work: &[Piece], gpu_span: Span, timeline: &Timeline) -> FileTotals {
+fn file_totals(work: &DeviceWork, timeline: &Timeline) -> FileTotals {
     let durations =
-        || work.iter().filter(|piece| piece.is_kernel()).map(|kernel| kernel.span.len_ns());
-    let kernel_active_ns = timeline.activity(&[gpu_span]).kernel_active_ns;
+        || work.pieces.iter().filter(|piece| piece.is_kernel()).map(|kernel| kernel.span.len_ns());
+    let kernel_active_ns = timeline.activity(&[work.span]).kernel_active_ns;
     FileTotals {
         kernel_count: durations().count() as u64,
         kernel_active_ns,
         kernel_sum_ns: durations().fold(0, u64::saturating_add),
-        gpu_span_ns: gpu_span.len_ns(),
-        gpu_span_activity_ratio: ratio(kernel_active_ns, gpu_span.len_ns()),
+        gpu_span_ns: work.span.len_ns(),
+        gpu_span_activity_ratio: ratio(kernel_active_ns, work.span.len_ns()),
     }
 }

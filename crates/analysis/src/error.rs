@@ -17,8 +17,8 @@ pub enum ErrorKind {
     OtherJson,
     /// The input is empty, is not JSON, or breaks off before its first event.
     NotATrace,
-    /// The compressed data is corrupt, or cannot be decoded.
-    Compression,
+    /// The compressed data or the database is corrupt, or cannot be decoded.
+    Corrupt,
     /// The input is past [`Options::max_depth`](crate::Options::max_depth).
     DepthLimit,
     /// The input is past [`Options::max_value_bytes`](crate::Options::max_value_bytes).
@@ -27,7 +27,7 @@ pub enum ErrorKind {
     EventLimit,
     /// The input is past [`Options::max_expansion`](crate::Options::max_expansion).
     ExpansionLimit,
-    /// The trace does not have the steps that the options ask for, or has too many.
+    /// The trace does not have the steps that the options ask for, or has too many steps or GPUs.
     Steps,
     /// A pattern is not a valid regular expression, or two options exclude each other.
     Options,
@@ -61,7 +61,10 @@ impl Error {
             ReadError::Io(_) => ErrorKind::Io,
             ReadError::NotATrace(foreign) if foreign.may_be_a_lost_trace() => ErrorKind::NotATrace,
             ReadError::NotATrace(_) => ErrorKind::OtherJson,
-            ReadError::Corrupt { .. } | ReadError::ZstdWindow => ErrorKind::Compression,
+            ReadError::Corrupt { .. }
+            | ReadError::ZeroFilled
+            | ReadError::ZstdWindow
+            | ReadError::Database(_) => ErrorKind::Corrupt,
             ReadError::TooDeep { .. } => ErrorKind::DepthLimit,
             ReadError::ValueTooLong { .. } => ErrorKind::ValueLimit,
             ReadError::TooManyEvents { .. } => ErrorKind::EventLimit,

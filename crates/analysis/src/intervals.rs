@@ -19,6 +19,15 @@ impl Union {
         Self(spans)
     }
 
+    pub fn len_ns(&self) -> u64 {
+        self.0.iter().map(|span| span.len_ns()).sum()
+    }
+
+    pub fn contains(&self, time_ns: i64) -> bool {
+        let ended = self.0.partition_point(|span| span.end_ns <= time_ns);
+        self.0.get(ended).is_some_and(|span| span.start_ns <= time_ns)
+    }
+
     pub fn spans(&self) -> &[Span] {
         &self.0
     }

@@ -1,8 +1,8 @@
-//! Exact GPU activity from a PyTorch profiler (Kineto) trace.
+//! Exact GPU activity from a Chrome trace of PyTorch, JAX, TensorFlow or ROCm's rpd.
 //!
 //! [`Trace::read`] streams plain, gzip or zstd bytes into a compact form, hashing them and
 //! repairing common damage on the way. [`Trace::analyse`] merges the kernel intervals, in integer
-//! nanoseconds, into an [`Analysis`] of each GPU and each step.
+//! nanoseconds, into an [`Analysis`] of each GPU and each step, with [`Finding`]s on why it waited.
 //!
 //! ```
 //! use kerntime_analysis::{Options, Trace};
@@ -31,29 +31,33 @@
 
 #![deny(missing_docs)]
 
+mod calls;
 mod comm;
+mod context;
+mod copies;
 mod device;
 mod error;
+mod findings;
+mod finger;
+mod host;
+#[doc(hidden)]
+pub mod internal;
 mod intervals;
-mod kernel_name;
 mod launches;
-mod markers;
 mod options;
 mod results;
 mod statistics;
-mod step_ends;
+mod steps;
+mod tables;
 mod timeline;
-mod top_kernels;
 mod trace;
 mod warnings;
+mod window;
 mod work;
 
 pub use error::{Error, ErrorKind};
 pub use options::{Options, Window};
-pub use results::{
-    Activity, Analysis, Device, FileTotals, Idle, KernelTotal, Step, StepTime, Warning,
-    WindowSource,
-};
+pub use results::*;
 pub use trace::Trace;
 
 /// The version of the metric definitions that this release follows.

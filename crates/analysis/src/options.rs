@@ -7,7 +7,7 @@ use regex::{Regex, RegexBuilder};
 
 use crate::Error;
 use crate::error::Cause;
-use crate::markers::StepMarker;
+use crate::steps::StepMarker;
 
 /// The stretch of time over which ratios are taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,8 +118,17 @@ impl Options {
         self.steps.is_some() || self.step_marker.is_custom()
     }
 
-    pub(crate) fn excludes_steps(&self) -> bool {
-        matches!(self.window, Some(Window::Events | Window::Gpu))
+    pub(crate) fn first_step(&self) -> usize {
+        self.steps.as_ref().map_or(0, |positions| positions.start)
+    }
+
+    /// Whether the options go together, which analysing checks too.
+    pub fn check(&self) -> Result<(), Error> {
+        if matches!(self.window, Some(Window::Events | Window::Gpu)) && self.chooses_steps() {
+            let conflict = "the `events` and `gpu` windows have no steps to mark or select; choose one or the other";
+            return Err(Cause::Options(conflict.to_owned()).into());
+        }
+        Ok(())
     }
 }
 

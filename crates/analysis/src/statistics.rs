@@ -1,6 +1,6 @@
 //! The few places where integers become statistics.
 
-use crate::StepTime;
+use crate::{Spread, StepTime};
 
 /// Scales a median absolute deviation to the standard deviation of normal data.
 const MAD_TO_SIGMA: f64 = 1.4826;
@@ -9,23 +9,31 @@ pub(crate) fn ratio(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 
-/// Sorts `values`, and returns their median rounded down.
+/// The median, rounded down. It reorders `values`.
 pub(crate) fn median(values: &mut [u64]) -> Option<u64> {
-    values.sort_unstable();
-    let upper = *values.get(values.len() / 2)?;
-    Some(upper.midpoint(values[(values.len() - 1) / 2]))
+    let is_even = values.len().is_multiple_of(2);
+    let (below, &mut upper, _) =
+        values.select_nth_unstable(values.len().checked_sub(1)?.div_ceil(2));
+    Some(below.iter().max().filter(|_| is_even).map_or(upper, |&lower| upper.midpoint(lower)))
 }
 
-pub(crate) fn step_time(mut times: Vec<u64>) -> StepTime {
-    let Some(median_ns) = median(&mut times) else {
+pub(crate) fn spread(mut values: Vec<u64>) -> Option<Spread> {
+    let median = median(&mut values)?;
+    let nearest_rank = (values.len() as u64 * 95).div_ceil(100) as usize;
+    let (_, &mut p95, above) = values.select_nth_unstable(nearest_rank - 1);
+    Some(Spread { median, p95, peak: above.iter().copied().max().unwrap_or(p95) })
+}
+
+pub(crate) fn step_time(times: Vec<u64>) -> StepTime {
+    let Some(Spread { median: median_ns, p95, .. }) = spread(times.clone()) else {
         return StepTime { median_ns: None, p95_ns: None, jitter: None };
     };
-    let mut deviations: Vec<u64> = times.iter().map(|time| time.abs_diff(median_ns)).collect();
-    let spread = median(&mut deviations).filter(|_| times.len() > 1);
+    let mut deviations = Vec::from_iter(times.iter().map(|time| time.abs_diff(median_ns)));
+    let deviation = median(&mut deviations).filter(|_| times.len() > 1);
     StepTime {
         median_ns: Some(median_ns),
-        p95_ns: Some(times[(times.len() * 95).div_ceil(100) - 1]),
-        jitter: spread.and_then(|spread| Some(MAD_TO_SIGMA * ratio(spread, median_ns)?)),
+        p95_ns: Some(p95),
+        jitter: deviation.and_then(|deviation| Some(MAD_TO_SIGMA * ratio(deviation, median_ns)?)),
     }
 }
 

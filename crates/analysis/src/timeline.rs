@@ -4,6 +4,7 @@
 
 use kerntime_trace::Span;
 
+use crate::finger::Finger;
 use crate::statistics::ratio;
 use crate::work::{Class, Piece};
 use crate::{Activity, Idle};
@@ -35,6 +36,7 @@ pub(crate) struct Timeline {
     checkpoints: Vec<Totals>,
     totals: Totals,
     kernel_starts: Vec<i64>,
+    finger: Finger,
 }
 
 impl Timeline {
@@ -45,6 +47,7 @@ impl Timeline {
             starts: Vec::new(),
             states: Vec::new(),
             checkpoints: Vec::new(),
+            finger: Finger::default(),
             totals: Totals::default(),
             kernel_starts: kernels.map(|kernel| kernel.span.start_ns).collect(),
         };
@@ -97,6 +100,17 @@ impl Timeline {
                 unknown_ns: of(State::IdleUnknown),
             },
         }
+    }
+
+    /// The parts of `span` in which `class`, communication or copies, ran without cover.
+    pub fn exposed(&self, class: Class, span: Span) -> impl Iterator<Item = Span> {
+        let wanted = if class == Class::Comm { State::Comm } else { State::Copy };
+        let first = self.finger.partition_point(&self.starts, |&start| start <= span.start_ns) - 1;
+        let segments = self.starts[first..].windows(2).zip(&self.states[first..]);
+        let parts = segments.map_while(move |(ends, &state)| {
+            Some((Span::new(ends[0], ends[1]).overlap(span)?, state))
+        });
+        parts.filter(move |&(_, state)| state == wanted).map(|(part, _)| part)
     }
 
     fn kernels_before(&self, time: i64) -> u64 {

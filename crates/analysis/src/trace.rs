@@ -1,64 +1,92 @@
 //! The entry point: one trace, read once and analysed any number of ways.
 
+use std::cmp::Reverse;
 use std::io::Read;
 
-use kerntime_trace::{Span, StoredTrace};
+use kerntime_trace::{Producer, StoredTrace};
 
-use crate::device::{self, Context};
+use crate::context::Context;
 use crate::error::Cause;
-use crate::launches::Launches;
-use crate::markers::Markers;
-use crate::{Analysis, Error, Options, warnings, work};
+use crate::findings::Diagnosis;
+use crate::steps::StepFinder;
+use crate::timeline::Timeline;
+use crate::{Analysis, Error, Options, device, warnings, window, work};
 
-/// A trace in memory, at 24 to 40 bytes for each event that matters.
+/// Over all devices. Each is a row of the report, so a small file could ask for a huge one.
+const MAX_STEPS: usize = 500_000;
+const MAX_DEVICES: usize = 4_096;
+
+/// A trace in memory, at 32 to 56 bytes for each event that matters.
 #[derive(Debug)]
-pub struct Trace(StoredTrace);
+pub struct Trace(pub(crate) StoredTrace);
 
 impl Trace {
-    /// Reads `input` to its end; it needs no buffering. Of the options, the threads and the limits
-    /// apply.
+    /// Reads a Chrome trace to its end; `input` needs no buffering. Of the options, the threads and
+    /// the limits apply.
     pub fn read(input: impl Read, options: &Options) -> Result<Self, Error> {
         Ok(Self(kerntime_trace::read(input, &options.reading).map_err(Cause::Read)?))
     }
 
     /// Measures every device. Of the options, the window, the steps and the patterns apply.
     pub fn analyse(&self, options: &Options) -> Result<Analysis, Error> {
-        if options.excludes_steps() && options.chooses_steps() {
-            let conflict = "the `events` and `gpu` windows have no steps to mark or select";
-            return Err(Cause::Options(conflict.to_owned()).into());
-        }
+        options.check()?;
         let StoredTrace { trace, size_bytes, sha256 } = &self.0;
-        let launches = Launches::join(trace);
-        let work_by_device = work::by_device(trace, &launches, &options.comm_patterns);
-        let markers = Markers::find(trace, options)?;
-
-        let mut warnings = warnings::of_damage(&trace.damage);
-        warnings.extend(warnings::of_capture(trace, &launches, &work_by_device));
-        let mut devices = Vec::new();
-        if let Some(extent) = extent(trace) {
-            let context =
-                Context { trace, options, extent, lowest_correlation: launches.lowest_correlation };
-            let markers_by_device = markers.assign(&work_by_device, options)?;
-            for ((id, work), markers) in work_by_device.iter().zip(markers_by_device) {
-                devices.push(device::analyse(*id, work, markers, &context)?);
-            }
+        let context = Context::new(trace, options);
+        let all_work = work::by_device(&context);
+        if all_work.len() > MAX_DEVICES {
+            return Err(Cause::Steps(format!(
+                "it has more than {MAX_DEVICES} GPUs; pass the ranks' own files"
+            ))
+            .into());
         }
-        warnings.extend(warnings::of_steps(&devices, options));
+        let mut finder = StepFinder::new(&context)?;
+        let diagnosis = Diagnosis::new(&context, &all_work);
 
+        let (mut devices, mut findings, mut doubts, mut step_count) =
+            (Vec::new(), Vec::new(), Vec::new(), 0);
+        for work in &all_work {
+            let window = window::choose(work, &mut finder, &context)?;
+            step_count += window.steps.len();
+            if step_count > MAX_STEPS {
+                let cause = format!(
+                    "its GPUs have more than {MAX_STEPS} steps in all; select some with --steps, or use --window events"
+                );
+                return Err(Cause::Steps(cause).into());
+            }
+            let timeline = Timeline::new(&work.pieces);
+            let device = device::measure(work, &window, &timeline, &context);
+            let verdict =
+                diagnosis.of_device(work, &window, &timeline, &device, finder.server_steps(work));
+            doubts.extend(warnings::of_device(&device, &verdict, options, finder.has_markers()));
+            findings.extend(verdict.findings);
+            devices.push(device);
+        }
+        findings.sort_by_key(|finding| Reverse(finding.cost_ns));
+
+        let mut warnings = warnings::of_damage(trace);
+        warnings.extend(warnings::of_capture(&context, &all_work));
+        warnings.extend(warnings::one_of_each(doubts));
         Ok(Analysis {
             size_bytes: *size_bytes,
             sha256: sha256.iter().map(|byte| format!("{byte:02x}")).collect(),
+            producer: producer_name(trace.producer).map(str::to_owned),
             rank: trace.metadata.rank,
             simulated: trace.metadata.simulated,
+            nvml_unavailable: trace.metadata.capture.nvml_unavailable.clone(),
             warnings,
+            findings,
             devices,
         })
     }
 }
 
-fn extent(trace: &kerntime_trace::Trace) -> Option<Span> {
-    let host = trace.host_events.iter().map(|event| event.span);
-    let calls = trace.calls.iter().map(|call| call.span);
-    let work = trace.work.iter().map(|work| work.span);
-    host.chain(calls).chain(work).reduce(Span::hull)
+fn producer_name(producer: Producer) -> Option<&'static str> {
+    Some(match producer {
+        Producer::Kineto => "kineto",
+        Producer::NsightSystems => "nsys",
+        Producer::Xla => "xla",
+        Producer::TensorFlow1 => "tf1",
+        Producer::Rpd => "rpd",
+        Producer::Unknown => return None,
+    })
 }

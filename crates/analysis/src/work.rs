@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use kerntime_trace::{ApiCall, Correlation, NameId, Span, Trace, WorkKind};
-use regex::Regex;
+use foldhash::HashMap;
+use kerntime_trace::{ApiCall, HostEvent, NameId, Span, Trace, Work, WorkKind};
 
 use crate::comm;
-use crate::launches::Launches;
+use crate::context::Context;
+use crate::host::operator_in;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Class {
     Compute,
     Comm,
@@ -20,9 +21,10 @@ pub(crate) enum Class {
 #[derive(Clone, Copy)]
 pub(crate) struct Piece<'a> {
     pub span: Span,
+    pub work: &'a Work,
     pub launch: Option<&'a ApiCall>,
-    pub correlation: Correlation,
-    pub name: NameId,
+    /// The host event around the launch.
+    pub operator: Option<&'a HostEvent>,
     pub class: Class,
 }
 
@@ -38,18 +40,24 @@ impl Piece<'_> {
     }
 }
 
-pub(crate) type WorkByDevice<'a> = BTreeMap<i64, Vec<Piece<'a>>>;
+pub(crate) struct DeviceWork<'a> {
+    pub device: i64,
+    /// Sorted by start, then by [`Piece::launch_order`]. Never empty.
+    pub pieces: Vec<Piece<'a>>,
+    /// From the first start to the last end.
+    pub span: Span,
+    /// The process that launched most of it.
+    pub process: Option<NameId>,
+}
 
-/// Each list is sorted by start, then by [`Piece::launch_order`].
-pub(crate) fn by_device<'a>(
-    trace: &Trace,
-    launches: &Launches<'a>,
-    comm_patterns: &[Regex],
-) -> WorkByDevice<'a> {
+/// In ascending order of device.
+pub(crate) fn by_device<'a>(context: &Context<'a>) -> Vec<DeviceWork<'a>> {
+    let trace = context.trace;
     let mut is_comm = vec![None; trace.names.iter().len()];
-    let mut devices = WorkByDevice::new();
+    let mut devices = BTreeMap::<i64, Vec<Piece>>::new();
     for work in &trace.work {
-        let has_comm_name = || comm::is_comm(trace.names.get(work.name), comm_patterns);
+        let has_comm_name =
+            || comm::is_comm(trace.names.get(work.name), &context.options.comm_patterns);
         let class = match work.kind {
             WorkKind::Copy => Class::Copy,
             WorkKind::CollectiveKernel => Class::Comm,
@@ -58,19 +66,43 @@ pub(crate) fn by_device<'a>(
             }
             WorkKind::Kernel => Class::Compute,
         };
+        let launch = context.launches.of(work);
+        let operator = launch.and_then(|launch| operator_in(context.host.stack_around(launch)));
         devices.entry(work.device).or_default().push(Piece {
             span: work.span,
-            launch: launches.of(work),
-            correlation: work.correlation,
-            name: work.name,
+            work,
+            launch,
+            operator,
             class,
         });
     }
-    for pieces in devices.values_mut() {
+    let devices = devices.into_iter().map(|(device, mut pieces)| {
+        // The last keys only keep the file's order from mattering.
+        let rest = |piece: &Piece| {
+            (
+                piece.launch_order(),
+                piece.span.end_ns,
+                piece.class,
+                trace.names.get(piece.work.name),
+                piece.work.correlation.get(),
+            )
+        };
         pieces.sort_unstable_by(|a, b| {
-            (a.span.start_ns.cmp(&b.span.start_ns))
-                .then_with(|| a.launch_order().cmp(&b.launch_order()))
+            a.span.start_ns.cmp(&b.span.start_ns).then_with(|| rest(a).cmp(&rest(b)))
         });
+        let span = pieces.iter().fold(pieces[0].span, |span, piece| span.hull(piece.span));
+        DeviceWork { device, process: main_launcher(&pieces, trace), pieces, span }
+    });
+    devices.collect()
+}
+
+fn main_launcher(pieces: &[Piece], trace: &Trace) -> Option<NameId> {
+    let mut counts = HashMap::<NameId, usize>::default();
+    for launch in pieces.iter().filter_map(|piece| piece.launch) {
+        *counts.entry(trace.process_of(launch)).or_default() += 1;
     }
-    devices
+    let most = counts
+        .into_iter()
+        .min_by_key(|&(process, count)| (Reverse(count), trace.names.get(process)));
+    most.map(|(process, _)| process)
 }

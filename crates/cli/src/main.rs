@@ -1,6 +1,9 @@
 //! The `kerntime` binary: flags, files, progress and exit codes.
 
+mod export;
 mod inputs;
+mod load;
+mod options;
 mod output;
 mod progress;
 mod report;
@@ -12,8 +15,8 @@ use clap::{Parser, Subcommand};
 /// The command could not do all that was asked. 1 and 3 are kept for checks.
 const COULD_NOT_RUN: u8 = 2;
 
-/// Exact GPU activity from PyTorch profiler traces: how much of the time kernels ran, and where
-/// the rest went.
+/// Exact GPU activity from profiler traces: how much of the time kernels ran, where the rest
+/// went, and what to change.
 #[derive(Parser)]
 #[command(
     version,
@@ -21,7 +24,7 @@ const COULD_NOT_RUN: u8 = 2;
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
     max_term_width = 100,
-    override_usage = "kerntime [report] [OPTIONS] <INPUT>...\n       kerntime [report] [OPTIONS] --sample",
+    override_usage = "kerntime [report] [OPTIONS] <INPUT>...\n       kerntime [report] [OPTIONS] --sample\n       kerntime <COMMAND> [OPTIONS] ...",
     after_help = report::EXAMPLES
 )]
 struct Cli {
@@ -36,12 +39,16 @@ enum Command {
     /// Analyse traces (the default command)
     #[command(after_help = report::EXAMPLES)]
     Report(report::Flags),
+    /// Write a trace, or some of its steps, as a clean Kineto trace
+    #[command(after_help = export::EXAMPLES)]
+    Export(export::Flags),
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let outcome = match cli.command.unwrap_or(Command::Report(cli.report)) {
         Command::Report(flags) => report::run(&flags),
+        Command::Export(flags) => export::run(&flags),
     };
     outcome.unwrap_or_else(|error| {
         output::error(&format!("{error:#}"));

@@ -4,10 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anstream::{AutoStream, StripStream};
-use anyhow::{Context, Result, bail};
+use anstream::AutoStream;
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::styling::{AnsiColor, Style};
 use kerntime_render::printable;
+use same_file::Handle;
+
+use crate::inputs::{Input, Source};
 
 pub enum Destination {
     Stdout,
@@ -29,51 +32,83 @@ impl Destination {
         Ok(Self::File(path.to_owned()))
     }
 
-    pub fn would_overwrite(&self, input: &Path) -> bool {
+    /// Fails if writing would replace `input`.
+    pub fn spare(&self, input: &Input) -> Result<()> {
         // Comparing opens both files, which could wait for ever on a pipe.
-        matches!(self, Self::File(path) if path.is_file() && input.is_file() && same_file::is_same_file(path, input).unwrap_or(false))
+        let handle = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+        let Self::File(path) = self else { return Ok(()) };
+        let read = match &input.source {
+            Source::Stdin => Handle::stdin().ok(),
+            _ => input.path().and_then(handle),
+        };
+        ensure!(
+            read.is_none() || read != handle(path),
+            "{}: -o would overwrite this input; choose another name",
+            input.label()
+        );
+        Ok(())
     }
 
     /// Writes `text`, keeping its colour only for a terminal that wants it.
     pub fn write(&self, text: &str) -> Result<()> {
-        let (written, label) = match self {
-            Self::Stdout => (
-                write_all(AutoStream::auto(io::stdout().lock()), text),
-                "standard output".to_owned(),
-            ),
-            Self::File(path) => (write_file(path, text), path.display().to_string()),
-        };
-        match written {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-            written => written.with_context(|| format!("{label}: cannot write the report")),
+        let has_colour = matches!(self, Self::Stdout)
+            && AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+        if has_colour {
+            return self
+                .explain(write_all(anstream::stdout(), |sink| sink.write_all(text.as_bytes())));
+        }
+        let plain = anstream::adapter::strip_str(text).to_string();
+        self.stream(|sink| sink.write_all(plain.as_bytes()))
+    }
+
+    /// A file appears only once `produce` has written all of it.
+    pub fn stream(&self, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        self.explain(match self {
+            Self::Stdout => write_all(io::stdout().lock(), produce),
+            Self::File(path) => write_file(path, produce),
+        })
+    }
+
+    fn explain(&self, written: io::Result<()>) -> Result<()> {
+        match (written, self) {
+            (Err(error), _) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            (written, Self::Stdout) => written.context("cannot write to standard output"),
+            (written, Self::File(path)) => {
+                written.with_context(|| format!("{}: cannot be written", path.display()))
+            }
         }
     }
 }
 
-fn write_file(path: &Path, text: &str) -> io::Result<()> {
+fn write_file(
+    path: &Path,
+    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     // A device or a pipe must not be replaced.
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return write_all(StripStream::new(File::create(path)?), text);
+        return write_all(File::create(path)?, produce);
     }
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     // Created as any file is, so that the umask decides who may read it.
-    let mut draft = tempfile::Builder::new()
+    let draft = tempfile::Builder::new()
         .prefix(".kerntime-")
         .make_in(folder_of(&target), |path| File::create_new(path))?;
     if let Some(existing) = existing {
         draft.as_file().set_permissions(existing.permissions())?;
     }
-    let plain = anstream::adapter::strip_str(text).to_string();
-    draft.as_file_mut().write_all(plain.as_bytes())?;
+    write_all(draft.as_file(), produce)?;
     draft.as_file().sync_all()?;
     draft.persist(target)?;
     Ok(())
 }
 
-fn write_all(mut stream: impl Write, text: &str) -> io::Result<()> {
-    stream.write_all(text.as_bytes())?;
-    stream.flush()
+fn write_all(
+    mut sink: impl Write,
+    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    produce(&mut sink)?;
+    sink.flush()
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -38,7 +38,7 @@ const COLUMNS: [(&str, Cell); 24] = [
     ("step", |row| Some(escape::spreadsheet(&row.step?.name))),
     ("window_source", |row| Some(row.device?.window_source.as_str().to_owned())),
     ("window_ns", |row| Some(row.activity()?.window_ns.to_string())),
-    ("host_time_ns", |row| Some(row.step?.host_time_ns.to_string())),
+    ("host_time_ns", |row| Some(row.step?.host_time_ns?.to_string())),
     ("activity_ratio", |row| Some(row.activity()?.activity_ratio?.to_string())),
     ("compute_ratio", |row| Some(row.activity()?.compute_ratio?.to_string())),
     ("kernel_count", |row| Some(row.activity()?.kernel_count.to_string())),

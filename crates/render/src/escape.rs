@@ -31,7 +31,7 @@ pub(crate) fn markdown(text: &str) -> String {
             '_' | '#' => !(before.is_alphanumeric() && after.is_alphanumeric()),
             '(' => before == ']',
             ':' => after != ' ',
-            '.' => before.eq_ignore_ascii_case(&'w'),
+            '.' => before.eq_ignore_ascii_case(&'w') && after != ' ',
             _ => false,
         };
         match character {

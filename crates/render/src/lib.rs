@@ -15,5 +15,5 @@ pub use csv::csv;
 pub use escape::printable;
 pub use json::json;
 pub use markdown::markdown;
-pub use page::Detail;
+pub use page::{TableName, View};
 pub use text::text;

@@ -3,13 +3,13 @@
 use kerntime_report::Report;
 
 use crate::escape::markdown as escape;
-use crate::page::{self, Align, Block, Cell, Detail, Split, Table};
+use crate::page::{self, Align, Block, Cause, Cell, Split, Table, View};
 
 const BAR_WIDTH: usize = 60;
 const CELL_BAR_WIDTH: usize = 16;
 
-pub fn markdown(report: &Report, detail: Detail) -> String {
-    Vec::from_iter(page::blocks(report, detail).iter().map(|block| draw(block) + "\n")).join("\n")
+pub fn markdown(report: &Report, view: &View) -> String {
+    Vec::from_iter(page::blocks(report, view).iter().map(|block| draw(block) + "\n")).join("\n")
 }
 
 fn draw(block: &Block) -> String {
@@ -32,10 +32,23 @@ fn draw(block: &Block) -> String {
             });
             Vec::from_iter(items).join("\n")
         }
+        Block::Causes(causes) => {
+            let items =
+                causes.iter().zip(1..).map(|(Cause { code, cost, message, advice }, number)| {
+                    format!(
+                        "{number}. **{}**: {}. {} *Try:* {}",
+                        escape(code),
+                        escape(cost),
+                        escape(message),
+                        escape(advice)
+                    )
+                });
+            Vec::from_iter(items).join("\n")
+        }
         Block::Bar(split) => bar(*split, BAR_WIDTH),
         Block::Table(table) => draw_table(table),
         Block::Warning(message) => format!("> **Warning:** {}", escape(message)),
-        Block::Note(note) => escape(note),
+        Block::Note(text) | Block::Paragraph(text) => escape(text),
     }
 }
 
@@ -53,7 +66,7 @@ fn draw_cell(cell: &Cell) -> String {
     match cell {
         Cell::Text(text) | Cell::Name(text, _) => escape(text),
         Cell::Legend(part) => format!("`{}` {}", part.symbol(), part.label()),
-        Cell::Indented(label) => format!("&emsp;&emsp;{label}"),
+        Cell::Indented(label) => format!("&emsp;&emsp;{}", escape(label)),
         Cell::Bar(split) => bar(*split, CELL_BAR_WIDTH),
     }
 }

@@ -7,24 +7,25 @@ use tabled::settings::object::Columns;
 use tabled::settings::{Alignment, Padding, Style as Borders};
 
 use crate::escape::printable;
-use crate::page::{self, Align, Block, Cell, Detail, Part, Split, Table};
+use crate::page::{self, Align, Block, Cause, Cell, Part, Split, Table, View};
 
 const WIDTH: usize = 80;
 const INDENT: &str = "  ";
 const BAR_WIDTH: usize = WIDTH - 2 * INDENT.len();
-const CELL_BAR_WIDTH: usize = 16;
+const CELL_BAR_WIDTH: usize = 12;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
+const CAUSE: Style = AnsiColor::Cyan.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
-pub fn text(report: &Report, detail: Detail) -> String {
+pub fn text(report: &Report, view: &View) -> String {
     let mut out = String::new();
     let mut previous = None;
-    for block in &page::blocks(report, detail) {
+    for block in &page::blocks(report, view) {
         if previous.is_some_and(|previous| !belongs_to(block, previous)) {
             out.push('\n');
         }
-        for line in draw(block, detail).lines() {
+        for line in draw(block, view).lines() {
             out.push_str(line.trim_end());
             out.push('\n');
         }
@@ -39,12 +40,12 @@ fn belongs_to(block: &Block, previous: &Block) -> bool {
         (previous, block),
         (Block::Title(..), Block::Sha256(_))
             | (Block::Heading(..) | Block::Bar(_), _)
-            | (Block::Table(_) | Block::Note(_), Block::Note(_))
+            | (_, Block::Note(_))
             | (Block::Warning(_), Block::Warning(_))
     )
 }
 
-fn draw(block: &Block, detail: Detail) -> String {
+fn draw(block: &Block, view: &View) -> String {
     match block {
         Block::Title(name, facts) | Block::Heading(name, facts) => {
             let facts = facts.iter().map(|fact| format!(" · {}", printable(fact)));
@@ -57,28 +58,45 @@ fn draw(block: &Block, detail: Detail) -> String {
             });
             grid(rows, [Align::Left, Align::Right, Align::Left])
         }
+        Block::Causes(causes) => Vec::from_iter(causes.iter().map(draw_cause)).join("\n"),
         Block::Bar(split) => format!("{INDENT}{}", bar(*split, BAR_WIDTH)),
-        Block::Table(table) => draw_table(table, detail),
+        Block::Table(table) => draw_table(table, view),
         Block::Warning(message) => {
-            wrap(&format!("{} {}", paint(WARNING, "warning:"), printable(message)), "")
+            wrap(&format!("{} {}", paint(WARNING, "warning:"), printable(message)), "", INDENT)
         }
-        Block::Note(note) => wrap(&printable(note), INDENT),
+        Block::Note(text) | Block::Paragraph(text) => wrap(&printable(text), INDENT, INDENT),
     }
 }
 
-fn draw_table(table: &Table, detail: Detail) -> String {
+fn draw_cause(Cause { code, cost, message, advice }: &Cause) -> String {
+    let deeper = INDENT.repeat(2);
+    let lines = [
+        wrap(
+            &format!("{} {}", paint(CAUSE, &format!("{}:", printable(code))), printable(cost)),
+            INDENT,
+            &deeper,
+        ),
+        wrap(&printable(message), &deeper, &deeper),
+        wrap(&format!("{} {}", paint(BOLD, "Try:"), printable(advice)), &deeper, &deeper),
+    ];
+    lines.join("\n")
+}
+
+fn draw_table(table: &Table, view: &View) -> String {
     let header = table.columns.iter().map(|(title, _)| paint(DIM, title)).collect();
-    let rows =
-        table.rows.iter().map(|row| row.iter().map(|cell| draw_cell(cell, detail)).collect());
+    let rows = table.rows.iter().map(|row| row.iter().map(|cell| draw_cell(cell, view)).collect());
     grid([header].into_iter().chain(rows), table.columns.iter().map(|&(_, align)| align))
 }
 
-fn draw_cell(cell: &Cell, detail: Detail) -> String {
+fn draw_cell(cell: &Cell, view: &View) -> String {
     match cell {
-        Cell::Name(name, room) if detail == Detail::Summary => elide(&printable(name), *room),
+        Cell::Name(name, room) if !view.full => elide(&printable(name), *room),
         Cell::Text(text) | Cell::Name(text, _) => printable(text),
         Cell::Legend(part) => format!("{} {}", paint(colour(*part), part.symbol()), part.label()),
-        Cell::Indented(label) => format!("{INDENT}{INDENT}{label}"),
+        Cell::Indented(label) => format!(
+            "{INDENT}{INDENT}{}",
+            elide(&printable(label), if view.full { usize::MAX } else { 40 })
+        ),
         Cell::Bar(split) => bar(*split, CELL_BAR_WIDTH),
     }
 }
@@ -95,9 +113,9 @@ fn grid(
     grid.to_string()
 }
 
-fn wrap(text: &str, first_indent: &str) -> String {
+fn wrap(text: &str, first_indent: &str, indent: &str) -> String {
     let options =
-        textwrap::Options::new(WIDTH).initial_indent(first_indent).subsequent_indent(INDENT);
+        textwrap::Options::new(WIDTH).initial_indent(first_indent).subsequent_indent(indent);
     // File names and flags stay whole, so that they can be copied.
     textwrap::fill(
         text,

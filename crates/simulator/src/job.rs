@@ -2,9 +2,12 @@
 
 use std::io::{self, Write};
 
+use crate::Fault;
 use crate::machine::{Machine, Work};
 use crate::writer::Writer;
 
+pub(crate) const DATA_LOADER: &str =
+    "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__";
 const GEMM: &str = "sim_gemm_bf16_128x128_tn";
 const GEMM_BACKWARD: &str = "sim_gemm_bf16_128x256_nt";
 const ATTENTION: &str = "void sim::attention_forward<128, true>(sim::AttentionParams)";
@@ -35,6 +38,9 @@ pub struct Job {
     pub all_reduce_ns: u64,
     /// Whether the CPU waits for the GPU at the end of each step.
     pub synchronous: bool,
+    /// Python's own time in each layer of the forward pass.
+    pub python_ns: u64,
+    pub fault: Option<Fault>,
 }
 
 impl Default for Job {
@@ -51,6 +57,8 @@ impl Default for Job {
             gemm_ns: 400_000,
             all_reduce_ns: 1_500_000,
             synchronous: true,
+            python_ns: 0,
+            fault: None,
         }
     }
 }
@@ -73,12 +81,23 @@ pub struct StepTruth {
 }
 
 impl Job {
+    /// One GPU that hardly ever waits.
+    pub fn healthy() -> Self {
+        Self {
+            steps: 8,
+            data_wait_ns: 20_000,
+            all_reduce_ns: 0,
+            python_ns: 300_000,
+            ..Self::default()
+        }
+    }
+
     /// Streams the trace to `out`, so that it can be larger than memory.
     pub fn write(&self, out: impl Write) -> io::Result<Truth> {
         let writer = Writer::begin(out, self.device, self.rank)?;
         let mut machine = Machine::new(writer, self.device, self.seed, self.noise_percent);
-        let steps =
-            (1..=self.steps).map(|number| machine.step(number, |machine| self.step(machine)));
+        let steps = (1..=self.steps)
+            .map(|number| machine.step(number, |machine| self.step(number, machine)));
         let truth = Truth { steps: steps.collect::<io::Result<_>>()? };
         machine.finish()?;
         Ok(truth)
@@ -90,22 +109,21 @@ impl Job {
         (trace, truth)
     }
 
-    fn step(&self, machine: &mut Machine<impl Write>) -> io::Result<()> {
+    fn step(&self, number: u32, machine: &mut Machine<impl Write>) -> io::Result<()> {
         let gemm = self.gemm_ns;
-        machine.range(
-            "user_annotation",
-            "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__",
-            |machine| {
-                machine.spend(self.data_wait_ns);
-                Ok(())
-            },
-        )?;
+        if let Some(fault) = self.fault {
+            fault.play(number, machine)?;
+        }
+        machine.range("user_annotation", DATA_LOADER, |machine| {
+            machine.spend(self.data_wait_ns);
+            Ok(())
+        })?;
         self.operator(
             machine,
             "aten::copy_",
             Work::Copy,
             "Memcpy HtoD (Pinned -> Device)",
-            gemm * 2,
+            gemm / 8,
         )?;
         for _ in 0..self.layers {
             self.operator(machine, "aten::mm", Work::Compute, GEMM, gemm)?;
@@ -117,6 +135,10 @@ impl Job {
                 gemm / 2,
             )?;
             self.operator(machine, "aten::gelu", Work::Compute, GELU, gemm / 8)?;
+            if self.fault == Some(Fault::HostSync) {
+                machine.range("cpu_op", "aten::item", Machine::synchronise)?;
+            }
+            machine.spend(self.python_ns);
         }
         for _ in 0..self.layers {
             self.operator(

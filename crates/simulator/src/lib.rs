@@ -4,8 +4,10 @@
 //! that model's own bookkeeping, and this crate depends on no other of the project, so it shares
 //! no mistake with the analysis. Every trace says that it is simulated.
 
+mod fault;
 mod job;
 mod machine;
 mod writer;
 
+pub use fault::Fault;
 pub use job::{Job, StepTruth, Truth};

@@ -105,6 +105,17 @@ impl<W: Write> Machine<W> {
         self.compute_free = self.compute_free.max(self.comm_free);
     }
 
+    /// Keeps the compute stream busy with something that the trace does not show.
+    pub fn stall_compute(&mut self, ns: u64) {
+        self.compute_free = self.compute_free.max(self.cpu_now) + ns;
+    }
+
+    pub fn slow_call(&mut self, name: &str, ns: u64) -> io::Result<()> {
+        let start = self.cpu_now;
+        self.spend(ns);
+        self.call(name, start).map(drop)
+    }
+
     /// Holds the CPU until the GPU is done.
     pub fn synchronise(&mut self) -> io::Result<()> {
         let start = self.cpu_now;

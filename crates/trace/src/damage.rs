@@ -5,6 +5,8 @@
 pub enum Fault {
     /// The text ends before the JSON does.
     CutText,
+    /// The same, after the last event.
+    CutMetadata,
     /// A gzip or zstd stream ends early.
     CutStream,
     /// Text that could not be understood, skipped up to the next event or known key.
@@ -15,6 +17,8 @@ pub enum Fault {
     Untimed,
     /// GPU work with neither `args.device` nor a numeric `pid`.
     NoDevice,
+    /// Damage to a field that a metric depends on.
+    SpoiltField,
     /// An unquoted word where a value belongs, such as `inf`.
     BareWord,
     UnescapedQuote,
@@ -32,13 +36,15 @@ pub enum Fault {
 
 impl Fault {
     /// Every kind, those that lose data first.
-    pub const ALL: [Fault; 17] = [
+    pub const ALL: [Fault; 19] = [
         Fault::CutText,
+        Fault::CutMetadata,
         Fault::CutStream,
         Fault::Unreadable,
         Fault::TrailingData,
         Fault::Untimed,
         Fault::NoDevice,
+        Fault::SpoiltField,
         Fault::BareWord,
         Fault::UnescapedQuote,
         Fault::UnescapedBackslash,
@@ -55,11 +61,15 @@ impl Fault {
 
 /// How often each [`Fault`] occurred.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Damage([u64; Fault::ALL.len()]);
+pub struct Damage {
+    counts: [u64; Fault::ALL.len()],
+    /// The length of all the text behind [`Fault::Unreadable`].
+    pub unreadable_bytes: u64,
+}
 
 impl Damage {
     pub fn count(&self, fault: Fault) -> u64 {
-        self.0[fault as usize]
+        self.counts[fault as usize]
     }
 
     /// The faults that occurred, with their counts, in the order of [`Fault::ALL`].
@@ -72,12 +82,17 @@ impl Damage {
         self.iter().next().is_none()
     }
 
-    pub(crate) fn note(&mut self, fault: Fault) {
-        self.0[fault as usize] += 1;
+    pub fn note(&mut self, fault: Fault) {
+        self.note_many(fault, 1);
+    }
+
+    pub fn note_many(&mut self, fault: Fault, count: u64) {
+        self.counts[fault as usize] = self.count(fault).saturating_add(count);
     }
 
     pub(crate) fn add(&mut self, other: &Damage) {
-        for (total, count) in self.0.iter_mut().zip(other.0) {
+        self.unreadable_bytes += other.unreadable_bytes;
+        for (total, count) in self.counts.iter_mut().zip(other.counts) {
             *total += count;
         }
     }

@@ -16,9 +16,16 @@ pub enum Error {
          copy the file again, or take the risk and pipe it in through `{format} -dc`"
     )]
     Corrupt { format: &'static str, detail: String },
+    #[error("it is an SQLite database that cannot be read as an Nsight Systems export: {0}")]
+    Database(String),
+    #[error(
+        "its compressed data breaks off into zeros, as after a crash, and those would decode as \
+         events that never were; cut the zeros off the end of the file"
+    )]
+    ZeroFilled,
     #[error("its zstd window is above 128 MiB; pipe it in through `zstd -dc --long=31`")]
     ZstdWindow,
-    #[error("the value at byte {offset} is nested more than {limit} levels deep")]
+    #[error("the value at byte {offset} is nested deeper than the limit of {limit}")]
     TooDeep { offset: u64, limit: usize },
     #[error("the value at byte {offset} is longer than {limit} bytes")]
     ValueTooLong { offset: u64, limit: usize },

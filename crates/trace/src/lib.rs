@@ -5,12 +5,14 @@
 
 mod damage;
 mod error;
+mod export;
 mod json;
-mod kineto;
 mod limits;
 mod model;
 mod names;
 mod pipeline;
+mod producers;
+mod rows;
 mod scan;
 mod sniff;
 mod source;
@@ -19,9 +21,14 @@ pub mod write;
 
 pub use damage::{Damage, Fault};
 pub use error::Error;
+pub use export::{Selection, export};
 pub use limits::Limits;
-pub use model::{ApiCall, Correlation, HostEvent, Metadata, Trace, Work, WorkKind};
+pub use model::{Capture, Metadata, Producer, Thread, Trace};
 pub use names::{NameId, Names};
-pub use pipeline::{Reading, StoredTrace, read};
+pub use pipeline::{DatabaseReader, Reading, StoredTrace, read, read_with_database};
+pub use rows::{
+    ApiCall, HostEvent, HostKind, MemorySample, NvmlSample, OptionalInt, Overhead, StreamWait,
+    ThreadId, Work, WorkKind,
+};
 pub use sniff::Foreign;
 pub use time::Span;

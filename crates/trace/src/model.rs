@@ -1,76 +1,60 @@
-//! A trace in memory: one compact table per class of event, in file order.
+//! A trace in memory, whoever produced it: a table for each class of event.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::{Damage, NameId, Names, Span};
+use foldhash::HashMap;
+
+use crate::producers::Unplaced;
+use crate::{
+    ApiCall, Damage, HostEvent, MemorySample, NameId, Names, NvmlSample, Overhead, Span,
+    StreamWait, ThreadId, Work,
+};
 
 /// What the analysis needs of a trace.
 #[derive(Debug, Default)]
 pub struct Trace {
+    pub producer: Producer,
     pub work: Vec<Work>,
-    pub calls: Vec<ApiCall>,
-    pub host_events: Vec<HostEvent>,
+    pub threads: Vec<Thread>,
+    pub overheads: Vec<Overhead>,
+    pub stream_waits: Vec<StreamWait>,
+    pub memory: Vec<MemorySample>,
+    pub nvml: Vec<NvmlSample>,
     pub names: Names,
     pub metadata: Metadata,
     pub damage: Damage,
     /// Entries of the event list, kept or not.
     pub event_count: u64,
-    /// Whether any entry has the `ph` key that makes it a Chrome trace event.
-    pub has_chrome_events: bool,
     /// Whether CUPTI's range profiler ran, which turns kernel timing off.
     pub has_counter_ranges: bool,
+    /// Whether any entry has the `ph` key that makes it a Chrome trace event.
+    pub(crate) has_chrome_events: bool,
+    pub(crate) unplaced: Unplaced,
+    thread_ids: HashMap<(NameId, NameId), ThreadId>,
+    last_thread: usize,
 }
 
-/// A kernel, copy or fill on a GPU.
-#[derive(Clone, Copy, Debug)]
-pub struct Work {
-    pub span: Span,
-    pub correlation: Correlation,
-    pub device: i64,
-    pub name: NameId,
-    pub kind: WorkKind,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Producer {
+    Kineto,
+    NsightSystems,
+    /// JAX and TensorFlow 2 share one profiler.
+    Xla,
+    TensorFlow1,
+    Rpd,
+    #[default]
+    Unknown,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WorkKind {
-    Kernel,
-    /// A kernel that the producer marked as a collective.
-    CollectiveKernel,
-    Copy,
-}
-
-/// A call into the CUDA or HIP runtime or driver.
-#[derive(Clone, Copy, Debug)]
-pub struct ApiCall {
-    pub span: Span,
-    pub correlation: Correlation,
-    pub name: NameId,
-    /// The `pid` as text, since producers write numbers and strings.
+/// One CPU thread. In a finished trace its events and calls are sorted by start, the outer first.
+#[derive(Debug)]
+pub struct Thread {
+    /// The `pid` and `tid` as text, since producers write numbers and strings.
     pub process: NameId,
-}
-
-/// An operator or annotation on the CPU.
-#[derive(Clone, Copy, Debug)]
-pub struct HostEvent {
-    pub span: Span,
-    pub name: NameId,
-    pub process: NameId,
-}
-
-/// The id that joins GPU work to its launch: an `Option<i64>` in eight bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Correlation(i64);
-
-impl Correlation {
-    const NONE: i64 = i64::MIN;
-
-    pub(crate) fn new(id: Option<i64>) -> Self {
-        Self(id.unwrap_or(Self::NONE))
-    }
-
-    pub fn get(self) -> Option<i64> {
-        (self.0 != Self::NONE).then_some(self.0)
-    }
+    pub id: NameId,
+    pub events: Vec<HostEvent>,
+    pub calls: Vec<ApiCall>,
 }
 
 /// The top-level facts that we understand. The rest can identify people, and is never kept.
@@ -79,25 +63,120 @@ pub struct Metadata {
     pub rank: Option<u64>,
     pub device_names: BTreeMap<i64, String>,
     pub simulated: bool,
+    pub capture: Capture,
+}
+
+/// What `kerntime record` says of its own trace.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Capture {
+    pub dropped_records: u64,
+    pub untimed_records: u64,
+    pub cut_short: bool,
+    pub nvml_unavailable: Option<String>,
+    /// By device: PyTorch's peaks of allocated and of reserved bytes.
+    pub torch_memory: BTreeMap<i64, (Option<u64>, Option<u64>)>,
 }
 
 impl Trace {
+    pub fn calls(&self) -> impl Iterator<Item = &ApiCall> + Clone {
+        self.threads.iter().flat_map(|thread| &thread.calls)
+    }
+
+    pub fn thread_ids(&self) -> impl Iterator<Item = ThreadId> + use<> {
+        (0..self.threads.len() as u32).map(ThreadId)
+    }
+
+    pub fn process_of(&self, call: &ApiCall) -> NameId {
+        self.threads[call.thread.index()].process
+    }
+
+    /// The thread with this `pid` and `tid`, added if it is new.
+    #[inline]
+    pub fn thread(&mut self, process: &[u8], id: &[u8]) -> ThreadId {
+        let is = |name, text| self.names.get(name).as_bytes() == text;
+        if !self
+            .threads
+            .get(self.last_thread)
+            .is_some_and(|last| is(last.id, id) && is(last.process, process))
+        {
+            let (process, id) = (self.names.intern(process), self.names.intern(id));
+            let next = ThreadId(self.threads.len() as u32);
+            self.last_thread = self.thread_ids.entry((process, id)).or_insert(next).index();
+            if self.last_thread == next.index() {
+                self.threads.push(Thread { process, id, events: Vec::new(), calls: Vec::new() });
+            }
+        }
+        ThreadId(self.last_thread as u32)
+    }
+
+    pub fn add_call(&mut self, call: ApiCall) {
+        self.threads[call.thread.index()].calls.push(call);
+    }
+
+    pub fn add_host_event(&mut self, thread: ThreadId, event: HostEvent) {
+        self.threads[thread.index()].events.push(event);
+    }
+
+    /// Orders the tables by time, breaking ties by content so that the file's order leaves no mark.
+    pub(crate) fn sort(&mut self) {
+        let outer_first = |span: Span| (span.start_ns, Reverse(span.end_ns));
+        let text = |name| self.names.get(name);
+        for thread in &mut self.threads {
+            thread.events.sort_by(|a, b| {
+                let content =
+                    |event: &HostEvent| (event.kind, text(event.name), text(event.shapes));
+                outer_first(a.span)
+                    .cmp(&outer_first(b.span))
+                    .then_with(|| content(a).cmp(&content(b)))
+            });
+            thread.calls.sort_by(|a, b| {
+                let content = |call: &ApiCall| (text(call.name), call.correlation.get());
+                outer_first(a.span)
+                    .cmp(&outer_first(b.span))
+                    .then_with(|| content(a).cmp(&content(b)))
+            });
+        }
+        self.overheads.sort_by_key(|overhead| (outer_first(overhead.span), text(overhead.name)));
+        self.stream_waits.sort();
+    }
+
     /// Adds the events that another thread scanned from the text that follows ours.
     pub(crate) fn append_events(&mut self, part: Trace) {
-        let ids: Vec<NameId> =
-            (part.names.iter()).map(|name| self.names.intern(name.as_bytes())).collect();
-        self.work
-            .extend(part.work.iter().map(|work| Work { name: ids[work.name.index()], ..*work }));
-        self.calls.extend(part.calls.iter().map(|call| ApiCall {
-            name: ids[call.name.index()],
-            process: ids[call.process.index()],
-            ..*call
+        let names =
+            Vec::from_iter(part.names.iter().map(|name| self.names.intern(name.as_bytes())));
+        let name = |id: NameId| names[id.index()];
+        let text = |id| part.names.get(id).as_bytes();
+        let threads = Vec::from_iter(
+            part.threads.iter().map(|thread| self.thread(text(thread.process), text(thread.id))),
+        );
+        for (from, &thread) in part.threads.iter().zip(&threads) {
+            let to = &mut self.threads[thread.index()];
+            to.calls.extend(from.calls.iter().map(|call| ApiCall {
+                name: name(call.name),
+                thread,
+                ..*call
+            }));
+            to.events.extend(from.events.iter().map(|event| HostEvent {
+                name: name(event.name),
+                shapes: name(event.shapes),
+                arguments: name(event.arguments),
+                ..*event
+            }));
+        }
+        let thread = |id: ThreadId| threads[id.index()];
+        self.work.extend(part.work.iter().map(|work| Work {
+            name: name(work.name),
+            arguments: name(work.arguments),
+            ..*work
         }));
-        self.host_events.extend(part.host_events.iter().map(|event| HostEvent {
-            name: ids[event.name.index()],
-            process: ids[event.process.index()],
-            ..*event
-        }));
+        self.overheads
+            .extend(part.overheads.iter().map(|row| Overhead { name: name(row.name), ..*row }));
+        self.memory.extend(
+            part.memory.iter().map(|row| MemorySample { thread: thread(row.thread), ..*row }),
+        );
+        self.nvml.extend(part.nvml.iter().map(|row| NvmlSample { gauge: name(row.gauge), ..*row }));
+        self.stream_waits.extend(part.stream_waits);
+        self.unplaced.append(part.unplaced, name, thread);
         self.damage.add(&part.damage);
         self.event_count += part.event_count;
         self.has_chrome_events |= part.has_chrome_events;

@@ -10,17 +10,26 @@ use hashbrown::HashTable;
 pub struct NameId(u32);
 
 impl NameId {
+    /// The empty string, which stands for "none".
+    pub const EMPTY: Self = Self(0);
+
     pub fn index(self) -> usize {
         self.0 as usize
     }
 }
 
 /// Each distinct string, once.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Names {
     texts: Vec<Box<str>>,
     ids: HashTable<NameId>,
     hasher: RandomState,
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self { texts: vec!["".into()], ids: HashTable::new(), hasher: RandomState::default() }
+    }
 }
 
 impl Names {
@@ -35,7 +44,10 @@ impl Names {
 
     /// Takes UTF-8 as bytes, so that a name seen before is not validated again.
     #[inline]
-    pub(crate) fn intern(&mut self, utf8: &[u8]) -> NameId {
+    pub fn intern(&mut self, utf8: &[u8]) -> NameId {
+        if utf8.is_empty() {
+            return NameId::EMPTY;
+        }
         let hash = self.hasher.hash_one(utf8);
         match self.ids.find(hash, |&id| self.get(id).as_bytes() == utf8) {
             Some(&id) => id,

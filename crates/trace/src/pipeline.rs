@@ -9,26 +9,38 @@ use std::thread::{self, Scope};
 
 use crate::scan::{ScannedRun, Scanner, Scout};
 use crate::source::{self, Hashed, Tally};
-use crate::{Error, Limits, Trace};
+use crate::{Error, Fault, Foreign, Limits, Trace, producers};
+
+const SQLITE_SIGNATURE: &[u8] = b"SQLite format 3\0";
+const SNIFFED_BYTES: u64 = 16 << 10;
+/// No compressed stream has this many zeros in a row, so they fill the place of lost data.
+const ZERO_FILL_BYTES: u64 = 64;
 
 /// Blocks on their way to the scanner, which bounds the memory that text takes.
 const BLOCKS_IN_FLIGHT: usize = 16;
 /// Hashing or inflating cannot feed more scouts than this.
 const MAX_SCOUTS: usize = 4;
 
-/// How to read. Only `limits` can change the outcome.
+/// How to read. Threads and blocks never change the outcome.
 #[derive(Clone, Copy, Debug)]
 pub struct Reading {
     pub limits: Limits,
     /// Threads to use, the caller's included. Must be 1 where threads do not exist.
     pub threads: usize,
     pub block_bytes: usize,
+    /// Keeps the `args` of Kineto's work and host events as JSON, for export. It is much slower.
+    pub keep_arguments: bool,
 }
 
 impl Default for Reading {
     fn default() -> Self {
         // A block is still in the cache when it is hashed.
-        Self { limits: Limits::default(), threads: 1, block_bytes: 256 << 10 }
+        Self {
+            limits: Limits::default(),
+            threads: 1,
+            block_bytes: 256 << 10,
+            keep_arguments: false,
+        }
     }
 }
 
@@ -40,20 +52,56 @@ pub struct StoredTrace {
     pub sha256: [u8; 32],
 }
 
-/// Reads a plain, gzip or zstd trace to its end.
+/// Turns the bytes of an SQLite database into a trace, which takes a file system.
+pub type DatabaseReader<'a> = &'a dyn Fn(&mut dyn Read, &Limits) -> Result<Trace, Error>;
+
+/// Reads a plain, gzip or zstd Chrome trace to its end.
 pub fn read(input: impl Read, reading: &Reading) -> Result<StoredTrace, Error> {
-    let mut limits = reading.limits;
-    limits.max_depth = limits.max_depth.min(Limits::DEPTH_CEILING);
+    read_with_database(input, reading, &|_, _| Err(Error::NotATrace(Foreign::Database)))
+}
+
+/// The same, but a database is handed to `read_database`.
+pub fn read_with_database(
+    input: impl Read,
+    reading: &Reading,
+    read_database: DatabaseReader,
+) -> Result<StoredTrace, Error> {
+    let mut reading = *reading;
+    reading.limits.max_depth = reading.limits.max_depth.min(Limits::DEPTH_CEILING);
     let tally = Tally::default();
     let mut stored = Hashed::new(input, &tally);
-    let blocks = Blocks {
-        text: source::decode(&mut stored, &tally, &limits)?,
-        block_bytes: reading.block_bytes.max(1),
-    };
-    let mut trace = scan(blocks, limits, reading.threads)?;
+    let mut trace = read_content(
+        source::decode(&mut stored, &tally, &reading.limits)?,
+        &reading,
+        read_database,
+    )?;
     let sha256 = stored.finish()?;
     trace.damage.add(&tally.damage.borrow());
+    // The decoder takes zeros for copies of earlier text, and so makes events up.
+    if trace.damage.count(Fault::CutStream) > 0 && tally.trailing_zeros.get() >= ZERO_FILL_BYTES {
+        return Err(Error::ZeroFilled);
+    }
+    trace.sort();
     Ok(StoredTrace { trace, size_bytes: tally.stored_bytes.get(), sha256 })
+}
+
+fn read_content(
+    mut content: impl Read,
+    reading: &Reading,
+    read_database: DatabaseReader,
+) -> Result<Trace, Error> {
+    let mut head = Vec::new();
+    (&mut content).take(SNIFFED_BYTES).read_to_end(&mut head)?;
+    let mut whole = head.chain(content);
+    if head.starts_with(SQLITE_SIGNATURE) {
+        return read_database(&mut whole, &reading.limits);
+    }
+    if let Some(protobuf) = Foreign::from_protobuf(&head) {
+        return Err(Error::NotATrace(protobuf));
+    }
+    let mut trace = scan(Blocks { text: whole, block_bytes: reading.block_bytes.max(1) }, reading)?;
+    producers::finish(&mut trace);
+    Ok(trace)
 }
 
 struct Blocks<R> {
@@ -76,8 +124,8 @@ impl<R: Read> Blocks<R> {
     }
 }
 
-fn scan(mut blocks: Blocks<impl Read>, limits: Limits, threads: usize) -> Result<Trace, Error> {
-    let mut scanner = Scanner::new(limits);
+fn scan(mut blocks: Blocks<impl Read>, reading: &Reading) -> Result<Trace, Error> {
+    let mut scanner = Scanner::new(reading);
     let mut block = Vec::new();
     loop {
         let has_more = blocks.refill(&mut block)?;
@@ -86,8 +134,8 @@ fn scan(mut blocks: Blocks<impl Read>, limits: Limits, threads: usize) -> Result
             return scanner.finish();
         }
         // Only now, so that small files and files that are no traces start no thread.
-        if threads > 1 {
-            return thread::scope(|scope| scan_on_threads(scope, blocks, scanner, limits, threads));
+        if reading.threads > 1 {
+            return thread::scope(|scope| scan_on_threads(scope, blocks, scanner, *reading));
         }
     }
 }
@@ -98,15 +146,14 @@ fn scan_on_threads<'scope>(
     scope: &'scope Scope<'scope, '_>,
     mut blocks: Blocks<impl Read>,
     mut scanner: Scanner,
-    limits: Limits,
-    threads: usize,
+    reading: Reading,
 ) -> Result<Trace, Error> {
     // Blocks go down the lanes in turn and are collected in turn, which keeps their order.
-    let lanes = if threads == 2 {
+    let lanes = if reading.threads == 2 {
         vec![sync_channel(BLOCKS_IN_FLIGHT)]
     } else {
-        let scouts = (threads - 1).min(MAX_SCOUTS);
-        let lanes = (0..scouts).map(|_| lane_with_scout(scope, limits, BLOCKS_IN_FLIGHT / scouts));
+        let scouts = (reading.threads - 1).min(MAX_SCOUTS);
+        let lanes = (0..scouts).map(|_| lane_with_scout(scope, reading, BLOCKS_IN_FLIGHT / scouts));
         lanes.collect::<io::Result<_>>()?
     };
     let (entrances, exits): (Vec<_>, Vec<_>) = lanes.into_iter().unzip();
@@ -143,13 +190,13 @@ fn scan_on_threads<'scope>(
 
 fn lane_with_scout<'scope>(
     scope: &'scope Scope<'scope, '_>,
-    limits: Limits,
+    reading: Reading,
     capacity: usize,
 ) -> io::Result<(SyncSender<Scouted>, Receiver<Scouted>)> {
     let (entrance, unread) = sync_channel::<Scouted>(capacity);
     let (scouted, exit) = sync_channel(1);
     thread::Builder::new().spawn_scoped(scope, move || {
-        let mut scout = Scout::new(limits);
+        let mut scout = Scout::new(&reading);
         for (block, _) in unread {
             let run = scout.scan(&block);
             if scouted.send((block, run)).is_err() {

@@ -35,8 +35,27 @@ pub enum Foreign {
     OtherJson,
     #[error("it seems to be {0}; unpack it first (gzip and zstd are read directly)")]
     Archive(&'static str),
-    #[error("it seems to be {0}, which kerntime does not read; pass a trace from torch.profiler")]
-    OtherFormat(&'static str),
+
+    #[error(
+        "it seems to be a trace with other text before it; remove the lines before its first `{{`"
+    )]
+    TextBeforeTrace,
+    #[error("it seems to be an Nsight Systems report, which must be exported first")]
+    NsightReport,
+    #[error(
+        "it seems to be an XSpace protobuf from JAX or TensorFlow, which must be converted first"
+    )]
+    XSpace,
+    #[error("it seems to be a Perfetto protobuf, which must be converted first")]
+    Perfetto,
+    #[error("it seems to be ROCm's rpd database, which must be converted first")]
+    RpdDatabase,
+    #[error("it is an SQLite database, but not an Nsight Systems export")]
+    OtherDatabase,
+    #[error(
+        "it is an SQLite database, which only the kerntime binary reads; `kerntime export` turns it into a Chrome trace"
+    )]
+    Database,
     #[error("it seems to be UTF-32 text; save it as UTF-8")]
     Utf32,
     #[error("it seems to be plain text, not a trace; a trace is JSON and starts with `{{` or `[`")]
@@ -54,19 +73,71 @@ impl Foreign {
         )
     }
 
+    /// The shell command that makes a readable trace of such a file. `file` must be quoted.
+    pub fn conversion(self, file: &str) -> Option<String> {
+        const XPROF: &str = "import sys; from xprof.convert.raw_to_tool_data import xspace_to_tool_data as convert; \
+                             print(convert(sys.argv[1:], 'trace_viewer', {})[0])";
+        Some(match self {
+            Self::NsightReport => format!("nsys export --type sqlite --output trace.sqlite {file}"),
+            Self::XSpace => {
+                format!("pip install xprof && python -c \"{XPROF}\" {file} > trace.json")
+            }
+            Self::Perfetto => format!("traceconv json {file} trace.json"),
+            Self::RpdDatabase => format!("python rpd2tracing.py {file} trace.json"),
+            _ => return None,
+        })
+    }
+
+    /// Protobufs have no signature, so a name is the last resort for those that `from_head` misses.
+    pub fn from_file_name(name: &str) -> Option<Self> {
+        [
+            (".nsys-rep", Self::NsightReport),
+            (".qdrep", Self::NsightReport),
+            (".xplane.pb", Self::XSpace),
+            (".pftrace", Self::Perfetto),
+            (".perfetto-trace", Self::Perfetto),
+            (".perfetto_trace", Self::Perfetto),
+        ]
+        .into_iter()
+        .find_map(|(suffix, foreign)| name.ends_with(suffix).then_some(foreign))
+    }
+
+    /// Both formats repeat field 1, whose tag is a line feed, which JSON would take for white space.
+    pub(crate) fn from_protobuf(head: &[u8]) -> Option<Self> {
+        let message = head.strip_prefix(b"\n")?;
+        let length_bytes = message.iter().take(5).position(|&byte| byte < 0x80)? + 1;
+        let (length, body) = message.split_at(length_bytes);
+        let length =
+            length.iter().rev().fold(0, |length, &byte| length << 7 | u64::from(byte & 0x7f));
+        let start = &body[..body.len().min(40)];
+        if start.iter().all(|&byte| byte >= b' ' || crate::json::is_space(byte)) {
+            return None;
+        }
+        let names_a_plane = [&b"/host:"[..], b"/device:"]
+            .iter()
+            .any(|plane| memchr::memmem::find(start, plane).is_some());
+        let is_followed_by_a_packet = body.get(usize::try_from(length).ok()?) == Some(&b'\n');
+        if names_a_plane {
+            Some(Self::XSpace)
+        } else {
+            (is_followed_by_a_packet || body.len() as u64 == length).then_some(Self::Perfetto)
+        }
+    }
+
     /// Names content that does not start like JSON.
     pub(crate) fn from_head(head: &[u8]) -> Self {
-        const SIGNATURES: [(&[u8], Foreign); 9] = [
+        const SIGNATURES: [(&[u8], Foreign); 8] = [
             (b"<", Foreign::Html),
             (b"version https://git-lfs", Foreign::LfsPointer),
-            (b"SQLite format 3\0", Foreign::OtherFormat("an SQLite database")),
-            (b"NVIDIA Tegra Profiler", Foreign::OtherFormat("an Nsight Systems report")),
+            (b"NVIDIA Tegra Profiler", Foreign::NsightReport),
             (b"PK\x03\x04", Foreign::Archive("a zip archive")),
             (b"BZh", Foreign::Archive("bzip2 data")),
             (b"\xfd7zXZ\0", Foreign::Archive("xz data")),
             (b"\x04\x22\x4d\x18", Foreign::Archive("lz4 data")),
             (b"\x1f\x8b", Foreign::Archive("gzip data, compressed many times over")),
         ];
+        let is_before_trace =
+            memchr::memmem::find(&head[..head.len().min(32 << 10)], b"\"traceEvents\"").is_some();
         let head = &head[..head.len().min(512)];
         if let Some((_, foreign)) = SIGNATURES.iter().find(|(start, _)| head.starts_with(start)) {
             *foreign
@@ -74,6 +145,8 @@ impl Foreign {
             Self::Archive("a tar archive")
         } else if head.iter().any(|&byte| byte < b'\t') || is_broken_utf8(head) {
             Self::Binary
+        } else if is_before_trace {
+            Self::TextBeforeTrace
         } else {
             Self::Text
         }

@@ -16,7 +16,7 @@ impl Span {
     }
 
     /// `None` for a negative duration, a time out of range, or the 0 and 0 of an untimed record.
-    pub(crate) fn of_event(start_ns: i64, duration_ns: i64) -> Option<Self> {
+    pub fn of_event(start_ns: i64, duration_ns: i64) -> Option<Self> {
         let end_ns = start_ns.checked_add(duration_ns)?;
         let in_range = start_ns > -Self::HORIZON_NS && end_ns < Self::HORIZON_NS;
         let timed = duration_ns > 0 || (duration_ns == 0 && start_ns != 0);
@@ -29,6 +29,16 @@ impl Span {
 
     pub fn is_empty(self) -> bool {
         self.start_ns == self.end_ns
+    }
+
+    /// The part that lies in both, if there is any.
+    pub fn overlap(self, other: Span) -> Option<Span> {
+        let shared = Span::new(self.start_ns.max(other.start_ns), self.end_ns.min(other.end_ns));
+        (shared.start_ns < shared.end_ns).then_some(shared)
+    }
+
+    pub fn middle_ns(self) -> i64 {
+        self.start_ns + (self.len_ns() / 2) as i64
     }
 
     /// The smallest span that covers both.

@@ -88,6 +88,20 @@ impl<W: Write> Writer<W> {
         self.close(args)
     }
 
+    /// The same, with `args` as the text of a valid JSON object.
+    pub fn range_with_json(
+        &mut self,
+        category: &str,
+        name: &str,
+        row: Row,
+        span: Span,
+        args: &str,
+    ) -> io::Result<()> {
+        let text = self.open("X", category, name).row(row).time(span.start_ns);
+        text.raw(", \"dur\": ").micros(span.len_ns()).raw(", \"args\": ").raw(args);
+        self.close(&[])
+    }
+
     /// A moment on one row.
     pub fn instant(
         &mut self,

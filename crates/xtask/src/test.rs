@@ -25,21 +25,21 @@ pub fn run(flags: &Flags) -> Result<()> {
         conformance.display()
     );
 
-    shell::run(shell::cargo().args(["test", "--locked", "--workspace"]))?;
+    let tests = || {
+        let mut cargo = shell::cargo();
+        cargo.args(["test", "--locked", "--workspace"]);
+        cargo
+    };
+    shell::run(&mut tests())?;
     if !can_conform {
-        println!("SKIPPED: the conformance checks, which need ../shared and python3");
+        println!("SKIPPED: the checks against real traces, which need ../shared and python3");
         return Ok(());
     }
+    shell::run(tests().args(["--test", "cli", "--", "--ignored", "corpus::"]))?;
     let binary = shell::build(false)?;
-    let check = |folder: &str, selection: &[&str]| {
-        shell::run(
-            Command::new("python3")
-                .arg(&conformance)
-                .arg(&binary)
-                .arg(shared.join(folder))
-                .args(selection),
-        )
+    let check = |folder| {
+        shell::run(Command::new("python3").arg(&conformance).arg(&binary).arg(shared.join(folder)))
     };
-    check("corpus", &["--producer", "kineto"])?;
-    check("damaged", &[])
+    check("corpus")?;
+    check("damaged")
 }

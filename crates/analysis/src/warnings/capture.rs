@@ -1,30 +1,56 @@
 //! What the profiler failed to record, or recorded oddly.
 
-use kerntime_trace::{Fault, Trace};
+use kerntime_trace::{Fault, Producer, Trace};
 
 use super::{counted, warning};
 use crate::Warning;
-use crate::launches::Launches;
-use crate::work::WorkByDevice;
+use crate::context::Context;
+use crate::work::DeviceWork;
 
-pub(crate) fn of_capture(
-    trace: &Trace,
-    launches: &Launches,
-    devices: &WorkByDevice,
-) -> Vec<Warning> {
+/// No profiler records for a day.
+const IMPLAUSIBLE_EXTENT_NS: u64 = 86_400_000_000_000;
+
+pub(crate) fn of_capture(context: &Context, devices: &[DeviceWork]) -> Vec<Warning> {
+    let Context { trace, launches, .. } = context;
+    let capture = &trace.metadata.capture;
     let mut warnings = Vec::new();
     if devices.is_empty() {
         warnings.push(warning("no_gpu_work", 1, why_no_work(trace)));
     }
-    if launches.unanswered > 0 {
-        let subject = counted(launches.unanswered, "kernel launch has", "kernel launches have");
-        let consequence = if devices.is_empty() {
-            "so the capture failed; the GPU was not idle."
-        } else {
-            "so the ratios are too low. The profiler lost records, or stopped before the GPU finished."
+    if capture.cut_short {
+        warnings.push(warning(
+            "capture_cut_short",
+            1,
+            "The process ended without finishing its capture, so its last moments may be missing.",
+        ));
+    }
+    if capture.dropped_records > 0 {
+        let records = counted(capture.dropped_records, "record was", "records were");
+        warnings.push(warning(
+            "dropped_records",
+            capture.dropped_records,
+            format!("{records} dropped during the capture, so the ratios may be too low."),
+        ));
+    }
+    if let unanswered @ 1.. = launches.unanswered_at.len() as u64 {
+        let subject = counted(unanswered, "kernel launch has", "kernel launches have");
+        let consequence = match trace.producer {
+            _ if devices.is_empty() => "so the GPU had work that this trace does not show.",
+            Producer::NsightSystems => {
+                "so the ratios are too low. If the job uses graphs, record with --cuda-graph-trace=node."
+            }
+            _ => {
+                "so the ratios are too low. The profiler lost records, or stopped before the GPU finished."
+            }
         };
-        let message = format!("{subject} no kernel, {consequence}");
-        warnings.push(warning("launches_without_kernels", launches.unanswered, message));
+        warnings.push(warning(
+            "launches_without_kernels",
+            unanswered,
+            format!("{subject} no kernel, {consequence}"),
+        ));
+    }
+    if context.extent.len_ns() > IMPLAUSIBLE_EXTENT_NS {
+        warnings.push(warning("stray_timestamps", 1, "The events span more than a day, so some timestamp is wrong. Only a window of steps can be trusted."));
     }
     if launches.contested > 0 {
         let subject = counted(launches.contested, "correlation id occurs", "correlation ids occur");
@@ -33,7 +59,7 @@ pub(crate) fn of_capture(
         );
         warnings.push(warning("ambiguous_launches", launches.contested, message));
     }
-    let early = (devices.values().flatten())
+    let early = (devices.iter().flat_map(|work| &work.pieces))
         .filter(|piece| {
             piece.launch.is_some_and(|launch| piece.span.start_ns < launch.span.start_ns)
         })
@@ -60,14 +86,16 @@ fn why_no_work(trace: &Trace) -> String {
         "PyTorch writes GPU events after the CPU's, so they were probably in the part that is cut off."
     } else if was(Fault::Untimed) || was(Fault::NoDevice) {
         "It may be among the events that were dropped."
-    } else if !trace.calls.is_empty() {
+    } else if trace.calls().next().is_some() {
         "The GPU's API was called, so either nothing was launched or the GPU's records were lost: another profiler may hold CUPTI, or it may not match the driver."
-    } else if !trace.host_events.is_empty() {
+    } else if !matches!(trace.producer, Producer::Kineto | Producer::Unknown) {
+        "The job ran on the CPU, or the profiler could not trace the GPU."
+    } else if trace.producer == Producer::Kineto {
         "The job ran on the CPU, or the profiler lacked ProfilerActivity.CUDA or could not load CUPTI."
     } else if trace.event_count == 0 {
         "The trace has no events at all; the profiler's schedule may never have become active."
     } else {
-        return "This Chrome trace has none of the events that PyTorch's profiler writes. kerntime finds GPU work only in those, so it can say nothing about the GPU.".to_owned();
+        return "This Chrome trace is not from PyTorch, JAX, TensorFlow or rpd. kerntime finds GPU work only in those, so it can say nothing about the GPU.".to_owned();
     };
     format!("No GPU work was recorded. {reason}")
 }

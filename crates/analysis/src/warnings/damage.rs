@@ -1,27 +1,32 @@
 //! What the reader repaired or dropped.
 
-use kerntime_trace::{Damage, Fault};
+use kerntime_trace::{Fault, Trace};
 
 use super::{counted, warning};
 use crate::Warning;
 
-pub(crate) fn of_damage(damage: &Damage) -> Vec<Warning> {
+pub(crate) fn of_damage(trace: &Trace) -> Vec<Warning> {
+    let mut damage = trace.damage.clone();
+    // A recording leaves these out, and says how many there were.
+    damage.note_many(Fault::Untimed, trace.metadata.capture.untimed_records);
     let describe = |(fault, count)| {
-        let (code, message) = describe(fault, count);
+        let (code, message) = describe(fault, count, damage.unreadable_bytes);
         warning(code, count, message)
     };
     damage.iter().map(describe).collect()
 }
 
-fn describe(fault: Fault, count: u64) -> (&'static str, String) {
+fn describe(fault: Fault, count: u64, unreadable_bytes: u64) -> (&'static str, String) {
     let places = counted(count, "place", "places");
     let events = counted(count, "event", "events");
     let strings = counted(count, "string", "strings");
     let values = counted(count, "value", "values");
     match fault {
         Fault::CutText => ("cut_file", "The trace ends early, as when a job is killed. Every whole event was kept, but kernels may be missing, so the ratios can be too low.".to_owned()),
-        Fault::CutStream => ("cut_compression", "The compressed stream ends early. All that precedes the cut was read, with no checksum to check it against.".to_owned()),
-        Fault::Unreadable => ("unreadable_text", format!("Skipped text that could not be repaired, in {places}. Any event there is missing from the numbers.")),
+        Fault::CutMetadata => ("cut_metadata", "The file ends early, after its last event. Only metadata, such as the rank, can be missing.".to_owned()),
+ Fault::SpoiltField => ("spoilt_fields", format!("The damage in {events} is to a name, time, device or launch, so the numbers may be off.")),
+ Fault::CutStream => ("cut_compression", "The compressed stream ends early. All that precedes the cut was read, with no checksum to check it against.".to_owned()),
+        Fault::Unreadable => ("unreadable_text", format!("Skipped {unreadable_bytes} bytes that could not be repaired, in {places}. Any event there is missing from the numbers.")),
         Fault::TrailingData => ("trailing_data", "Ignored data after the end of the trace. If it is another trace, pass that as a file of its own.".to_owned()),
         Fault::Untimed => ("untimed_events", format!("Dropped {events} without a usable time: missing, negative in length, out of range, or 0 and 0.")),
         Fault::NoDevice => ("work_without_device", format!("Dropped {events} of GPU work with no device number.")),

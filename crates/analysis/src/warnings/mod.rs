@@ -2,13 +2,25 @@
 
 mod capture;
 mod damage;
-mod steps;
+mod results;
 
 pub(crate) use capture::of_capture;
 pub(crate) use damage::of_damage;
-pub(crate) use steps::of_steps;
+pub(crate) use results::of_device;
 
 use crate::Warning;
+
+/// One warning of each kind: it describes the first case, and counts them all.
+pub(crate) fn one_of_each(all: Vec<Warning>) -> Vec<Warning> {
+    let mut warnings: Vec<Warning> = Vec::new();
+    for next in all {
+        match warnings.iter_mut().find(|earlier| earlier.code == next.code) {
+            Some(earlier) => earlier.count += next.count,
+            None => warnings.push(next),
+        }
+    }
+    warnings
+}
 
 fn warning(code: &str, count: u64, message: impl Into<String>) -> Warning {
     Warning { code: code.to_owned(), count, message: message.into() }

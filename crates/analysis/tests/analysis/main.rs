@@ -1,8 +1,11 @@
 //! The analysis, through its public API.
 
+mod detection;
+mod findings;
 mod properties;
 mod simulated;
 mod steps;
+mod tables;
 mod warnings;
 
 use kerntime_analysis::{Analysis, Error, Options, Trace};
@@ -10,7 +13,7 @@ use serde_json::{Value, json};
 
 /// An event, with times in microseconds.
 fn event(category: &str, name: &str, pid: u32, (start, end): (i64, i64), args: Value) -> Value {
-    json!({"ph": "X", "cat": category, "name": name, "pid": pid, "ts": start, "dur": end - start, "args": args})
+    json!({"ph": "X", "cat": category, "name": name, "pid": pid, "tid": 7, "ts": start, "dur": end - start, "args": args})
 }
 
 fn annotation(name: &str, span: (i64, i64)) -> Value {
@@ -35,6 +38,10 @@ fn kernel(name: &str, correlation: i64, span: (i64, i64)) -> Value {
 
 fn try_analyse(events: &[Value], options: &Options) -> Result<Analysis, Error> {
     Trace::read(json!({"traceEvents": events}).to_string().as_bytes(), options)?.analyse(options)
+}
+
+fn analyse_bytes(trace: &[u8], options: &Options) -> Analysis {
+    Trace::read(trace, options).unwrap().analyse(options).unwrap()
 }
 
 fn analyse(events: &[Value]) -> Analysis {

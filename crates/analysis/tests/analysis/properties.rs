@@ -137,6 +137,8 @@ proptest! {
         for window in [Window::Steps, Window::HostSteps, Window::Events, Window::Gpu] {
             let analysis = try_analyse(&timeline.events(), &Options::default().window(window))?;
             let device = &analysis.devices[0];
+            let explained_ns: u64 = analysis.findings.iter().map(|finding| finding.cost_ns).sum();
+            prop_assert!(explained_ns <= device.in_window.window_ns);
             prop_assert!(device.in_file.kernel_active_ns <= device.in_file.kernel_sum_ns);
             for a in device.steps.iter().map(|step| &step.activity).chain([&device.in_window]) {
                 prop_assert_eq!(a.compute_ns + a.exposed_comm_ns + a.exposed_copy_ns + a.idle_ns, a.window_ns);
@@ -148,6 +150,6 @@ proptest! {
     #[test]
     fn event_order_changes_nothing((events, shuffled) in timeline().prop_flat_map(|timeline| (Just(timeline.events()), Just(timeline.events()).prop_shuffle()))) {
         let (ordered, shuffled) = (analyse(&events), analyse(&shuffled));
-        prop_assert_eq!((ordered.devices, ordered.warnings), (shuffled.devices, shuffled.warnings));
+        prop_assert_eq!((ordered.devices, ordered.findings, ordered.warnings), (shuffled.devices, shuffled.findings, shuffled.warnings));
     }
 }

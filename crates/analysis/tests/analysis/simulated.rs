@@ -1,13 +1,11 @@
 //! Whole simulated jobs against their known answers.
 
-use kerntime_analysis::{Analysis, Options, Trace};
+use kerntime_analysis::Options;
 use kerntime_simulator::{Job, StepTruth};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-fn analyse(trace: &[u8], options: &Options) -> Analysis {
-    Trace::read(trace, options).unwrap().analyse(options).unwrap()
-}
+use crate::analyse_bytes as analyse;
 
 fn job() -> impl Strategy<Value = Job> {
     let times = (0..3_000_000_u64, 0..200_000_u64, 8_000..500_000_u64, 0..2_000_000_u64);
@@ -36,7 +34,7 @@ proptest! {
         let analysis = analyse(&trace, &Options::default());
         let found = analysis.devices[0].steps.iter().map(|step| StepTruth {
             time_ns: step.activity.window_ns,
-            host_time_ns: step.host_time_ns,
+            host_time_ns: step.host_time_ns.unwrap(),
             kernel_count: step.activity.kernel_count,
             compute_ns: step.activity.compute_ns,
             comm_ns: step.activity.comm_ns,

@@ -93,3 +93,16 @@ fn uneven_steps_are_not_warm_up() {
     assert!(warned(&steps(&[400, 100, 100, 410, 100, 100])).is_empty());
     assert!(warned(&steps(&[190, 100])).is_empty());
 }
+
+#[test]
+fn a_ratio_that_would_mislead_is_explained() {
+    let work = [launch(1, (10, 15)), kernel("gemm", 1, (20, 30))];
+    let with = |other| warned(&[&work[..], &[other]].concat());
+    assert_eq!(with(step(1, (40, 90))), ["1 kernels_outside_steps"]);
+    assert_eq!(
+        with(event("user_annotation", "ProfilerStep#1", 101, (5, 90), json!({}))),
+        ["1 steps_in_other_process"]
+    );
+    assert_eq!(with(annotation("late", (1 << 50, (1 << 50) + 1))), ["1 stray_timestamps"]);
+    assert_eq!(warned(&[event("gpu_memcpy", "copy", 0, (1, 9), json!({}))]), ["1 no_kernels"]);
+}

@@ -1,39 +1,69 @@
 //! The view of one GPU: its headline figures, where the time went, its steps and its kernels.
 
-use kerntime_analysis::{Activity, Device, Step, WindowSource};
+use std::cmp::Reverse;
+
+use kerntime_analysis::{Activity, Analysis, Batch, Device, Step, StepSource, WindowSource};
 
 use super::Align::{Left, Right};
-use super::{Block, Cell, Detail, Part, Split, Table};
+use super::{Block, Cell, Part, Split, Table, View, findings, tables};
 use crate::units::{self, duration, percent, percent_of};
 
-const STEPS_LISTED: usize = 6;
+const STEPS_LISTED: usize = 5;
 const KERNELS_LISTED: usize = 5;
 
-pub(super) fn describe(device: &Device, detail: Detail, blocks: &mut Vec<Block>) {
-    blocks.extend([heading(device), figures(device)]);
-    blocks.extend(breakdown(&device.in_window));
-    if !device.steps.is_empty() {
-        blocks.push(steps(&device.steps, detail));
+pub(super) fn describe(device: &Device, analysis: &Analysis, view: &View, blocks: &mut Vec<Block>) {
+    blocks.extend([heading(device, None), figures(device)]);
+    if !view.tables.is_empty() {
+        return blocks
+            .extend(view.tables.iter().flat_map(|&name| tables::table(name, device, view)));
     }
-    blocks.extend(kernels(device, detail));
+    blocks.extend(findings(device, analysis, view));
+    blocks.extend(breakdown(&device.in_window));
+    blocks.extend(step_groups(device, view));
+    if !device.steps.is_empty() && (device.step_groups.len() < 2 || view.full) {
+        blocks.push(steps(&device.steps, view));
+    }
+    blocks.extend(between_steps(device));
+    blocks.extend(top_kernels(device));
+    blocks.extend(tables::nvml(device));
 }
 
-pub(super) fn heading(device: &Device) -> Block {
+pub(super) fn findings(device: &Device, analysis: &Analysis, view: &View) -> Vec<Block> {
+    let own = analysis.findings.iter().filter(|finding| finding.device == device.device);
+    findings::list(own.map(|finding| (finding, String::new())), view)
+}
+
+pub(super) fn heading(device: &Device, remark: Option<&str>) -> Block {
     let steps = units::counted(device.steps.len(), "step");
-    let window = match device.window_source {
-        WindowSource::Events => "first to last event".to_owned(),
-        WindowSource::Gpu => "first to last GPU work".to_owned(),
-        WindowSource::HostSteps => format!("{steps}, as the CPU saw them"),
+    let window = match (device.window_source, device.step_source) {
+        (WindowSource::Events, _) => "first to last event".to_owned(),
+        (WindowSource::Gpu, _) => "first to last GPU work".to_owned(),
+        (WindowSource::HostSteps, _) => format!("{steps}, as the CPU saw them"),
+        (_, Some(StepSource::Server)) => format!("{steps} of the server"),
+        (_, Some(StepSource::Range | StepSource::RangePeriod)) => {
+            format!("{steps}, found by a repeating range")
+        }
+        (_, Some(StepSource::Optimizer)) => format!("{steps}, found by the optimizer's"),
+        (_, Some(StepSource::GraphLaunch)) => format!("{steps}, inferred from graph launches"),
+        (_, Some(StepSource::KernelPeriod)) => format!("{steps}, inferred from the kernels"),
         _ => steps,
     };
     let name = device.name.iter().map(|name| format!("{name:.40}"));
-    Block::Heading(format!("GPU {}", device.device), name.chain([window]).collect())
+    Block::Heading(
+        format!("GPU {}", device.device),
+        name.chain([window]).chain(remark.map(str::to_owned)).collect(),
+    )
 }
 
 fn figures(device: &Device) -> Block {
     let Device { in_window, in_file, step_time, .. } = device;
     let window = duration(in_window.window_ns);
     let first = match (step_time.median_ns, step_time.p95_ns) {
+        (Some(median), _) if device.step_groups.len() > 1 => (
+            "Step time",
+            duration(median),
+            format!("median of {}", batch(&device.step_groups[0].batch)),
+        ),
         (Some(median), Some(p95)) if device.steps.len() > 1 => {
             let spread =
                 format!("median; p95 {}, jitter {}", duration(p95), percent(step_time.jitter));
@@ -74,14 +104,59 @@ pub(super) fn breakdown(activity: &Activity) -> [Block; 2] {
         ("queued: launched, not yet started", activity.idle.queued_ns),
         ("unknown: no launch was recorded", activity.idle.unknown_ns),
     ];
-    let causes =
-        causes.into_iter().filter(|&(_, ns)| ns > 0).map(|(why, ns)| row(Cell::Indented(why), ns));
+    let causes = causes
+        .into_iter()
+        .filter(|&(_, ns)| ns > 0)
+        .map(|(why, ns)| row(Cell::Indented(why.to_owned()), ns));
     let columns = [("Where the time went", Left), ("Time", Right), ("Share", Right)];
     [Block::Bar(split), Block::Table(Table::new(columns, parts.into_iter().chain(causes)))]
 }
 
-fn steps(steps: &[Step], detail: Detail) -> Block {
-    let (title, shown) = if steps.len() <= STEPS_LISTED || detail == Detail::Full {
+fn batch(batch: &Batch) -> String {
+    format!(
+        "{}, batch of {}",
+        batch.phase.as_deref().unwrap_or_default(),
+        batch.batch_size.unwrap_or_default()
+    )
+}
+
+fn step_groups(device: &Device, view: &View) -> Option<Block> {
+    let (groups, listed) = (&device.step_groups, if view.full { usize::MAX } else { STEPS_LISTED });
+    let rows = groups.iter().take(listed).map(|group| {
+        let [median, p95] = [group.step_time.median_ns, group.step_time.p95_ns]
+            .map(|time| time.map(duration).unwrap_or_default());
+        [batch(&group.batch), units::count(group.count), median, p95].map(Cell::from)
+    });
+    let title = if groups.len() > listed {
+        format!("Of {} kinds of step (--full for all)", groups.len())
+    } else {
+        "Kind of step".to_owned()
+    };
+    (groups.len() > 1).then(|| {
+        Block::Table(Table::new(
+            [(&title, Left), ("Count", Right), ("Median", Right), ("p95", Right)],
+            rows,
+        ))
+    })
+}
+
+/// Time that the ratios leave out, if there is much of it.
+fn between_steps(device: &Device) -> Option<Block> {
+    let between =
+        device.between_steps_ns.filter(|&between| between > device.in_window.window_ns / 10)?;
+    let why = if device.step_groups.is_empty() {
+        "--window events includes it"
+    } else {
+        "it may just be a lack of requests"
+    };
+    Some(Block::Note(format!(
+        "{} between the steps is not in the window; {why}.",
+        duration(between)
+    )))
+}
+
+fn steps(steps: &[Step], view: &View) -> Block {
+    let (title, shown) = if steps.len() <= STEPS_LISTED || view.full {
         ("Step".to_owned(), steps.iter().map(|step| (step.name.clone(), step)).collect())
     } else {
         (format!("Of {} (--full for all)", units::counted(steps.len(), "step")), notable(steps))
@@ -114,16 +189,24 @@ fn notable(steps: &[Step]) -> Vec<(String, &Step)> {
     picks.map(|(role, step)| (format!("{role:<8}{}", step.name), step)).into()
 }
 
-pub(super) fn kernels(device: &Device, detail: Detail) -> Option<Block> {
-    let listed = if detail == Detail::Full { usize::MAX } else { KERNELS_LISTED };
-    let rows = device.top_kernels.iter().take(listed).map(|kernel| {
+fn top_kernels(device: &Device) -> Option<Block> {
+    let mut kernels =
+        Vec::from_iter(device.kernels.iter().filter(|kernel| kernel.time.in_window_count > 0));
+    kernels.sort_by_key(|kernel| Reverse(kernel.time.in_window_ns));
+    let all_ns = kernels.iter().map(|kernel| kernel.time.in_window_ns).fold(0, u64::saturating_add);
+    let rows = kernels.iter().take(KERNELS_LISTED).map(|kernel| {
         [
             Cell::Name(kernel.short_name.clone(), 50),
-            units::count(kernel.count).into(),
-            duration(kernel.total_ns).into(),
-            percent(kernel.share).into(),
+            units::count(kernel.time.in_window_count).into(),
+            duration(kernel.time.in_window_ns).into(),
+            percent_of(kernel.time.in_window_ns, all_ns).into(),
         ]
     });
-    let columns = [("Top kernels", Left), ("Count", Right), ("Time", Right), ("Share", Right)];
-    (!device.top_kernels.is_empty()).then(|| Block::Table(Table::new(columns, rows)))
+    let columns = [
+        ("Top kernels (--table for more)", Left),
+        ("Count", Right),
+        ("Time", Right),
+        ("Share", Right),
+    ];
+    (!kernels.is_empty()).then(|| Block::Table(Table::new(columns, rows)))
 }

@@ -1,23 +1,32 @@
 //! What people are shown of a report, as blocks that any format can draw.
 
 mod device;
+mod findings;
 mod overview;
+mod tables;
 
 use kerntime_analysis::Activity;
 use kerntime_report::{FileNote, Report, TraceReport};
 
+pub use self::tables::TableName;
 use crate::units;
 
 /// Files named in one sentence before the rest are only counted.
 const FILES_NAMED: usize = 12;
 
-/// How much to show.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Detail {
-    /// About one screen, however large the report.
-    Summary,
-    /// Every device and every step.
-    Full,
+/// How much to show. The default is about one screen, however large the report.
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    /// Every device, finding, step and row.
+    pub full: bool,
+    /// Tables to show for each device, in place of its summary.
+    pub tables: Vec<TableName>,
+}
+
+impl View {
+    fn shows_each_device(&self) -> bool {
+        self.full || !self.tables.is_empty()
+    }
 }
 
 pub(crate) enum Block {
@@ -28,10 +37,21 @@ pub(crate) enum Block {
     Sha256(String),
     /// Headline figures: a label, a value and a remark.
     Figures(Vec<[String; 3]>),
+    Causes(Vec<Cause>),
     Bar(Split),
     Table(Table),
     Warning(String),
+    /// A remark on the block before it.
     Note(String),
+    Paragraph(String),
+}
+
+/// A finding, in words.
+pub(crate) struct Cause {
+    pub code: String,
+    pub cost: String,
+    pub message: String,
+    pub advice: String,
 }
 
 pub(crate) struct Table {
@@ -64,7 +84,7 @@ pub(crate) enum Cell {
     /// A part's symbol in the bar, and its name.
     Legend(Part),
     /// A label that belongs to the row above.
-    Indented(&'static str),
+    Indented(String),
     Bar(Split),
 }
 
@@ -122,27 +142,33 @@ impl Split {
     }
 }
 
-pub(crate) fn blocks(report: &Report, detail: Detail) -> Vec<Block> {
+pub(crate) fn blocks(report: &Report, view: &View) -> Vec<Block> {
     let mut blocks = Vec::new();
-    if report.traces.len() > 1 && detail == Detail::Summary {
-        overview::of_traces(&report.traces, &mut blocks);
+    if report.traces.len() > 1 && !view.shows_each_device() {
+        overview::of_traces(&report.traces, view, &mut blocks);
     } else {
-        report.traces.iter().for_each(|trace| one_trace(trace, detail, &mut blocks));
+        report.traces.iter().for_each(|trace| one_trace(trace, view, &mut blocks));
     }
-    if !report.errors.is_empty() {
-        blocks
-            .push(Block::Warning(format!("No result for {}.", file_list(&report.errors, detail))));
+    match &report.errors[..] {
+        errors if view.full || errors.len() <= 3 => {
+            blocks.extend(errors.iter().map(|error| {
+                Block::Warning(format!("No result for {}: {}.", error.file, error.message))
+            }));
+        }
+        errors => {
+            blocks.push(Block::Warning(format!("No result for {}.", file_list(errors, view))))
+        }
     }
     if !report.skipped.is_empty() {
-        blocks.push(Block::Note(format!(
+        blocks.push(Block::Paragraph(format!(
             "Skipped, as not traces: {}.",
-            file_list(&report.skipped, detail)
+            file_list(&report.skipped, view)
         )));
     }
     blocks
 }
 
-fn one_trace(trace: &TraceReport, detail: Detail, blocks: &mut Vec<Block>) {
+fn one_trace(trace: &TraceReport, view: &View, blocks: &mut Vec<Block>) {
     let analysis = &trace.analysis;
     let facts = [
         Some(units::size(analysis.size_bytes)),
@@ -151,16 +177,22 @@ fn one_trace(trace: &TraceReport, detail: Detail, blocks: &mut Vec<Block>) {
     ];
     blocks.push(Block::Title(trace.file.clone(), facts.into_iter().flatten().collect()));
     blocks.push(Block::Sha256(analysis.sha256.clone()));
-    if analysis.devices.len() > 1 && detail == Detail::Summary {
-        overview::of_devices(trace, blocks);
+    if analysis.devices.len() > 1 && !view.shows_each_device() {
+        overview::of_devices(trace, view, blocks);
     } else {
-        analysis.devices.iter().for_each(|device| device::describe(device, detail, blocks));
+        analysis.devices.iter().for_each(|device| device::describe(device, analysis, view, blocks));
     }
+    blocks.extend(
+        analysis
+            .nvml_unavailable
+            .iter()
+            .map(|why| Block::Paragraph(format!("NVML: unavailable ({why})"))),
+    );
     blocks.extend(analysis.warnings.iter().map(|warning| Block::Warning(warning.message.clone())));
 }
 
-fn file_list(notes: &[FileNote], detail: Detail) -> String {
-    let named = if detail == Detail::Full { notes.len() } else { notes.len().min(FILES_NAMED) };
+fn file_list(notes: &[FileNote], view: &View) -> String {
+    let named = if view.full { notes.len() } else { notes.len().min(FILES_NAMED) };
     let names = Vec::from_iter(notes[..named].iter().map(|note| note.file.as_str())).join(", ");
     match notes.len() - named {
         0 => names,

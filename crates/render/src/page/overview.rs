@@ -1,46 +1,54 @@
 //! The view of many GPUs: one row for each.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
-use kerntime_analysis::Device;
+use kerntime_analysis::{Device, Finding, WindowSource};
 use kerntime_report::TraceReport;
 
 use super::Align::{Left, Right};
-use super::{Block, Cell, Detail, Part, Split, Table, device};
+use super::{Block, Cell, Part, Split, Table, View, device, findings};
 use crate::units::{self, UNKNOWN, duration, percent};
 
 const ROWS_LISTED: usize = 16;
-const FILE_NAME_CHARS: usize = 28;
+const FILE_NAME_CHARS: usize = 20;
 
-type Gpu<'a> = (&'a TraceReport, &'a Device);
+#[derive(Clone, Copy)]
+struct Gpu<'a> {
+    /// Tells its trace from the others.
+    label: &'a str,
+    rank: Option<u64>,
+    device: &'a Device,
+}
+
+impl Gpu<'_> {
+    fn by_compute(&self, other: &Self) -> std::cmp::Ordering {
+        let ratio = |gpu: &Self| gpu.device.in_window.compute_ratio.unwrap_or(0.0);
+        ratio(self).total_cmp(&ratio(other))
+    }
+}
 
 /// The GPUs of one trace, and a closer look at the one that computes least.
-pub(super) fn of_devices(trace: &TraceReport, blocks: &mut Vec<Block>) {
-    let gpus = Vec::from_iter(gpus(trace));
+pub(super) fn of_devices(trace: &TraceReport, view: &View, blocks: &mut Vec<Block>) {
+    let gpus = Vec::from_iter(gpus(trace, ""));
     let mut table = table(&gpus);
     table.columns.drain(..2);
     table.rows.iter_mut().for_each(|row| drop(row.drain(..2)));
     blocks.push(Block::Table(table));
-    blocks.push(Block::Note(format!(
-        "{}--full gives the steps and kernels of each GPU.",
-        cut_note(&gpus)
-    )));
-
-    if let Some((_, least)) = gpus.iter().min_by(|a, b| by_compute(a, b)) {
-        let mut heading = device::heading(least);
-        if let Block::Heading(_, facts) = &mut heading {
-            facts.push("the lowest compute ratio".to_owned());
-        }
-        blocks.push(heading);
-        blocks.extend(device::breakdown(&least.in_window));
-        blocks.extend(device::kernels(least, Detail::Summary));
+    blocks.extend(notes(&gpus, "--full describes each GPU."));
+    if let Some(least) = gpus.iter().min_by(|a, b| a.by_compute(b)) {
+        blocks.push(device::heading(least.device, Some("the lowest compute ratio")));
+        blocks.extend(device::breakdown(&least.device.in_window));
+        blocks.extend(device::findings(least.device, &trace.analysis, view));
     }
 }
 
-pub(super) fn of_traces(traces: &[TraceReport], blocks: &mut Vec<Block>) {
-    let mut gpus = Vec::from_iter(traces.iter().flat_map(gpus));
-    if traces.iter().all(|trace| trace.analysis.rank.is_some()) {
-        gpus.sort_by_key(|(trace, _)| trace.analysis.rank);
+pub(super) fn of_traces(traces: &[TraceReport], view: &View, blocks: &mut Vec<Block>) {
+    let labels = labels(traces);
+    let mut gpus =
+        Vec::from_iter(traces.iter().zip(&labels).flat_map(|(trace, label)| gpus(trace, label)));
+    if gpus.iter().all(|gpu| gpu.rank.is_some()) {
+        gpus.sort_by_key(|gpu| gpu.rank);
     }
     let mut facts = vec![
         units::counted(gpus.len(), "GPU"),
@@ -55,90 +63,150 @@ pub(super) fn of_traces(traces: &[TraceReport], blocks: &mut Vec<Block>) {
         blocks.push(Block::Table(table(&gpus)));
         let legend = Part::ALL.map(|part| format!("{} {}", part.symbol(), part.label()));
         blocks.push(Block::Note(legend.join("  ")));
-        blocks.push(Block::Note(format!(
-            "{}Pass one file, or --full, for idle causes, steps and kernels.",
-            cut_note(&gpus)
-        )));
+        blocks
+            .extend(notes(&gpus, "Pass one file, or --full, for idle causes, steps and kernels."));
     }
+    blocks.extend(findings::list(worst_of_each_cause(traces, &labels), view));
     if traces.len() <= ROWS_LISTED {
-        let rows =
-            traces.iter().map(|trace| [trace.analysis.sha256.clone().into(), file_name(trace)]);
+        let rows = traces
+            .iter()
+            .zip(&labels)
+            .map(|(trace, label)| [trace.analysis.sha256.clone(), label.clone()].map(Cell::from));
         blocks.push(Block::Table(Table::new([("SHA-256", Left), ("File", Left)], rows)));
     }
     blocks.extend(warnings(traces));
 }
 
-fn gpus(trace: &TraceReport) -> impl Iterator<Item = Gpu<'_>> {
-    trace.analysis.devices.iter().map(move |device| (trace, device))
+fn gpus<'a>(trace: &'a TraceReport, label: &'a str) -> impl Iterator<Item = Gpu<'a>> {
+    trace.analysis.devices.iter().map(move |device| Gpu {
+        label,
+        rank: trace.analysis.rank,
+        device,
+    })
 }
 
-fn by_compute((_, a): &Gpu, (_, b): &Gpu) -> std::cmp::Ordering {
-    let ratio = |device: &Device| device.in_window.compute_ratio.unwrap_or(0.0);
-    ratio(a).total_cmp(&ratio(b))
-}
-
-fn file_name(trace: &TraceReport) -> Cell {
-    Cell::Name(trace.file.clone(), FILE_NAME_CHARS)
+/// File names; long ones without the start and end that all share, and twins with a number.
+fn labels(traces: &[TraceReport]) -> Vec<String> {
+    let words = Vec::from_iter(
+        traces.iter().map(|trace| Vec::from_iter(trace.file.split_inclusive(['.', '_', '-', '/']))),
+    );
+    let is_long = traces.iter().any(|trace| trace.file.chars().count() > FILE_NAME_CHARS);
+    let spare =
+        if is_long { words.iter().map(Vec::len).min().unwrap_or(0).saturating_sub(1) } else { 0 };
+    let head =
+        (0..spare).take_while(|&at| words.iter().all(|name| name[at] == words[0][at])).count();
+    let from_end = |name: &[&'_ str], at: usize| name[name.len() - 1 - at].to_owned();
+    let tail = (0..spare - head)
+        .take_while(|&at| words.iter().all(|name| from_end(name, at) == from_end(&words[0], at)))
+        .count();
+    let mut seen = BTreeMap::new();
+    let labels = words.iter().map(|name| {
+        let dots = |count| if count > 0 { "…" } else { "" };
+        let label = format!(
+            "{}{}{}",
+            dots(head),
+            name[head..name.len() - tail].concat().trim_end_matches('.'),
+            dots(tail)
+        );
+        match *seen.entry(label.clone()).and_modify(|count| *count += 1).or_insert(1) {
+            1 => label,
+            twin => format!("{label} ({twin})"),
+        }
+    });
+    labels.collect()
 }
 
 fn table(gpus: &[Gpu]) -> Table {
     let mut shown = gpus.to_vec();
     if shown.len() > ROWS_LISTED {
-        shown.sort_by(by_compute);
+        shown.sort_by(Gpu::by_compute);
         shown.truncate(ROWS_LISTED);
     }
-    let rows = shown.into_iter().map(|(trace, device)| {
+    let rows = shown.into_iter().map(|Gpu { label, rank, device }| {
+        let step_time = match device.step_time.median_ns {
+            Some(median) => {
+                format!("{} × {}", units::count(device.steps.len() as u64), duration(median))
+            }
+            None if device.window_source == WindowSource::Events => {
+                format!("[{}]", percent(device.in_file.gpu_span_activity_ratio))
+            }
+            None => UNKNOWN.to_owned(),
+        };
         [
-            file_name(trace),
-            trace.analysis.rank.map_or(UNKNOWN.to_owned(), |rank| rank.to_string()).into(),
+            Cell::Name(label.to_owned(), FILE_NAME_CHARS),
+            rank.map_or(UNKNOWN.to_owned(), |rank| rank.to_string()).into(),
             device.device.to_string().into(),
-            units::count(device.steps.len() as u64).into(),
-            device.step_time.median_ns.map_or(UNKNOWN.to_owned(), duration).into(),
+            step_time.into(),
             percent(device.in_window.activity_ratio).into(),
             percent(device.in_window.compute_ratio).into(),
             Cell::Bar(Split::of(&device.in_window)),
         ]
     });
-    let columns = [
-        ("File", Left),
-        ("Rank", Right),
-        ("GPU", Right),
-        ("Steps", Right),
-        ("Step time", Right),
-        ("Activity", Right),
-        ("Compute", Right),
-        ("", Left),
-    ];
-    Table::new(columns, rows)
-}
-
-fn cut_note(gpus: &[Gpu]) -> String {
-    if gpus.len() <= ROWS_LISTED {
-        return String::new();
-    }
-    format!(
-        "These are the {ROWS_LISTED} lowest compute ratios of {}. ",
-        units::counted(gpus.len(), "GPU")
+    Table::new(
+        [
+            ("File", Left),
+            ("Rank", Right),
+            ("GPU", Right),
+            ("Steps", Right),
+            ("Activity", Right),
+            ("Compute", Right),
+            ("", Left),
+        ],
+        rows,
     )
 }
 
-/// One warning of each kind, since the ranks of a job tend to share them.
+fn notes(gpus: &[Gpu], hint: &str) -> impl Iterator<Item = Block> {
+    let has_no_steps = gpus.iter().any(|gpu| gpu.device.window_source == WindowSource::Events);
+    let notes = [
+        has_no_steps.then(|| {
+            "[ ]: no steps, so over all events; in brackets, activity over the GPU's own span."
+                .to_owned()
+        }),
+        (gpus.len() > ROWS_LISTED).then(|| {
+            format!(
+                "These are the {ROWS_LISTED} lowest compute ratios of {}.",
+                units::counted(gpus.len(), "GPU")
+            )
+        }),
+        Some(hint.to_owned()),
+    ];
+    notes.into_iter().flatten().map(Block::Note)
+}
+
+fn worst_of_each_cause<'a>(
+    traces: &'a [TraceReport],
+    labels: &'a [String],
+) -> impl Iterator<Item = (&'a Finding, String)> {
+    let of_trace = |(trace, label): (&'a TraceReport, &'a String)| {
+        trace.analysis.findings.iter().map(move |finding| (finding, label))
+    };
+    let mut all = Vec::from_iter(traces.iter().zip(labels).flat_map(of_trace));
+    all.sort_by_key(|(finding, _)| Reverse(finding.cost_ns));
+    let mut seen = BTreeSet::new();
+    all.into_iter()
+        .filter(move |(finding, _)| seen.insert(&finding.code))
+        .map(|(finding, label)| (finding, format!(", at its worst in {label}")))
+}
+
+/// One for all that differ only in their numbers, since the ranks of a job tend to share them.
 fn warnings(traces: &[TraceReport]) -> impl Iterator<Item = Block> {
-    let mut by_code = BTreeMap::<&str, (&str, Vec<&str>)>::new();
+    let mut alike = BTreeMap::<_, (&str, Vec<&str>)>::new();
     for trace in traces {
         for warning in &trace.analysis.warnings {
-            by_code
-                .entry(&warning.code)
+            let words = warning.message.replace(|character: char| character.is_ascii_digit(), "");
+            alike
+                .entry((&warning.code, words))
                 .or_insert((&warning.message, Vec::new()))
                 .1
                 .push(&trace.file);
         }
     }
-    by_code.into_values().map(|(message, files)| {
+    alike.into_values().map(|(message, files)| {
         let others = match &files[1..] {
             [] => String::new(),
-            others @ ([_] | [_, _]) => format!(" Similar in {}.", others.join(" and ")),
-            others => format!(" Similar in {} other traces; --full shows each.", others.len()),
+            others @ ([_] | [_, _]) => format!(" Likewise {}.", others.join(" and ")),
+            others => format!(" Likewise {} other traces; --full shows each.", others.len()),
         };
         Block::Warning(format!("{}: {message}{others}", files[0]))
     })

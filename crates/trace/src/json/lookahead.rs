@@ -13,6 +13,9 @@ const EVENT_KEYS: [&[u8]; 16] = [
 /// The top-level keys worth finding again after unreadable text.
 const DOCUMENT_KEYS: [&[u8]; 3] = [b"traceEvents", b"distributedInfo", b"deviceProperties"];
 
+/// Zeros in a row are no part of a name: a crash left a hole there, and whole events may be in it.
+const HOLE: &[u8] = &[0; 4];
+
 /// Where a value stands, which decides what may follow it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Place {
@@ -60,7 +63,8 @@ impl<'a> Text<'a> {
         for offset in memchr::memchr3_iter(b'"', b'}', b'\n', &self.bytes[open + 1..]) {
             let at = open + 1 + offset;
             if self.bytes[at] == b'"' && self.surely_follows_value(at + 1, place)? {
-                return Ok(at);
+                let has_hole = memchr::memmem::find(&self.bytes[open..at], HOLE).is_some();
+                return if has_hole { Err(Stop::Malformed) } else { Ok(at) };
             }
             if self.restart_at(at)?.is_some() {
                 return Err(Stop::Malformed);
@@ -122,11 +126,13 @@ impl<'a> Text<'a> {
     fn unescaped_quote(self, mut from: usize) -> Result<usize, Stop> {
         loop {
             let rest = self.bytes.get(from..).ok_or(Stop::Incomplete)?;
-            let at = from + memchr::memchr2(b'"', b'\\', rest).ok_or(Stop::Incomplete)?;
-            if self.bytes[at] == b'"' {
-                return Ok(at);
-            }
-            from = at + 2;
+            let at = from + memchr::memchr3(b'"', b'\\', 0, rest).ok_or(Stop::Incomplete)?;
+            from = match self.bytes[at] {
+                b'"' => return Ok(at),
+                b'\\' => at + 2,
+                _ if self.bytes[at..].starts_with(HOLE) => return Err(Stop::Malformed),
+                _ => at + 1,
+            };
         }
     }
 
@@ -167,7 +173,11 @@ impl<'a> Text<'a> {
         match (self.next(from), place) {
             (Err(_), _) if self.is_last => Ok(true),
             (Ok((b',', comma)), Place::EventMember) => Ok(self.next(comma + 1)?.0 == b'{'),
-            (next, Place::EventMember) => Ok(next?.0 == b']'),
+            (Ok((b']', close)), Place::EventMember) => match self.next(close + 1) {
+                Err(_) if self.is_last => Ok(true),
+                next => Ok(matches!(next?.0, b',' | b'}')),
+            },
+            (next, Place::EventMember) => next.map(|_| false),
             (next, _) => Ok(matches!(next?.0, b',' | b']' | b'}')),
         }
     }

@@ -43,13 +43,17 @@ impl Token {
     }
 
     /// The content as valid UTF-8, with escapes resolved.
-    #[inline]
+    #[inline(always)]
     pub fn utf8(self, text: &[u8]) -> std::borrow::Cow<'_, [u8]> {
         let content = self.content(text);
-        if self.kind == Kind::PlainString || (self.kind == Kind::Word && content.is_ascii()) {
-            content.into()
-        } else {
-            string::decode(content).into_bytes().into()
+        match self.kind {
+            Kind::PlainString | Kind::Absent => content.into(),
+            Kind::Word | Kind::Nested
+                if content.iter().all(|&byte| byte < 0x80 && byte != b'\\') =>
+            {
+                content.into()
+            }
+            _ => string::decode(content).into_bytes().into(),
         }
     }
 }

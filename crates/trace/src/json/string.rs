@@ -46,6 +46,7 @@ pub(crate) fn audit(content: &[u8], damage: &mut Damage) {
 
 /// The string's value. One invalid escape shows that its writer escaped nothing, so that all its
 /// backslashes stand for themselves, as in `C:\temp\model.py`.
+#[inline(never)]
 pub(crate) fn decode(content: &[u8]) -> String {
     let text = String::from_utf8_lossy(content);
     unescape(&text).unwrap_or_else(|| text.into_owned())

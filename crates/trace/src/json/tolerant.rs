@@ -69,16 +69,18 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Moves past one value, and writes it to `json` with its faults repaired.
-    pub fn rewrite(&mut self, place: Place, json: &mut Vec<u8>) -> Result<(), Stop> {
+    /// Moves past one value, and writes it to `json` with its faults repaired. What is nested
+    /// deeper than `levels` becomes `null`.
+    pub fn rewrite(&mut self, place: Place, levels: usize, json: &mut Vec<u8>) -> Result<(), Stop> {
         let open = self.peek()?;
-        if !matches!(open, b'{' | b'[') {
+        if !matches!(open, b'{' | b'[') || levels == 0 {
             let token = self.value(place)?;
-            let content = token.utf8(self.text.bytes);
             match token.kind {
-                Kind::Absent => json.extend(b"null"),
-                Kind::Word if is_valid_word(&content) => json.extend(&*content),
-                _ => write_string(&content, json),
+                Kind::Absent | Kind::Nested => json.extend(b"null"),
+                Kind::Word if is_valid_word(token.content(self.text.bytes)) => {
+                    json.extend(token.content(self.text.bytes))
+                }
+                _ => write_string(&token.utf8(self.text.bytes), json),
             }
             return Ok(());
         }
@@ -87,10 +89,12 @@ impl<'a> Parser<'a> {
             self.object(|parser, key| {
                 write_string(key, json);
                 json.push(b':');
-                parser.rewrite(Place::Member, json).map(|()| json.push(b','))
+                parser.rewrite(Place::Member, levels - 1, json).map(|()| json.push(b','))
             })?;
         } else {
-            self.array(|parser| parser.rewrite(Place::Element, json).map(|()| json.push(b',')))?;
+            self.array(|parser| {
+                parser.rewrite(Place::Element, levels - 1, json).map(|()| json.push(b','))
+            })?;
         }
         json.pop_if(|last| *last == b',');
         json.push(if open == b'{' { b'}' } else { b']' });
@@ -166,6 +170,7 @@ impl<'a> Parser<'a> {
                 }
                 b',' | b':' | b'"' | b'{' | b'}' | b'[' | b']' => break,
                 byte if is_space(byte) => break,
+                0 => return Err(Stop::Malformed),
                 _ => {}
             }
             self.at += 1;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::events::{EventReader, RunEnd};
 use crate::json::lookahead::{Restart, Text};
 use crate::json::tolerant::Separator;
-use crate::{Limits, Trace};
+use crate::{Reading, Trace};
 
 /// One thread's reader of blocks.
 pub(crate) struct Scout(EventReader);
@@ -19,8 +19,8 @@ pub(crate) struct ScannedRun {
 }
 
 impl Scout {
-    pub fn new(limits: Limits) -> Self {
-        Self(EventReader::new(limits))
+    pub fn new(reading: &Reading) -> Self {
+        Self(EventReader::new(reading))
     }
 
     pub fn scan(&mut self, block: &[u8]) -> Option<ScannedRun> {

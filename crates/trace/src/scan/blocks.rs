@@ -3,7 +3,7 @@
 use super::ScannedRun;
 use super::document::Document;
 use crate::json::lookahead::Text;
-use crate::{Error, Limits, Trace};
+use crate::{Error, Reading, Trace};
 
 /// Most straddling events end within this many bytes of the next block.
 const FIRST_JOIN_BYTES: usize = 2048;
@@ -18,12 +18,12 @@ pub(crate) struct Scanner {
 }
 
 impl Scanner {
-    pub fn new(limits: Limits) -> Self {
+    pub fn new(reading: &Reading) -> Self {
         Self {
-            document: Document::new(limits),
+            document: Document::new(reading),
             carry: Vec::new(),
             retry_len: 0,
-            max_value_bytes: limits.max_value_bytes,
+            max_value_bytes: reading.limits.max_value_bytes,
         }
     }
 

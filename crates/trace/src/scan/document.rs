@@ -4,8 +4,8 @@ use super::events::{EventReader, RunEnd};
 use crate::json::lookahead::{Place, Restart, Text};
 use crate::json::tolerant::{Parser, Separator};
 use crate::json::{Stop, skip_space};
-use crate::kineto::MetadataKey;
-use crate::{Error, Fault, Foreign, Limits, Trace};
+use crate::producers::MetadataKey;
+use crate::{Error, Fault, Foreign, Limits, Reading, Trace};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -15,11 +15,11 @@ enum State {
     /// In the event list.
     Events(Separator),
     /// Skipping unreadable text.
-    Lost {
-        in_events: bool,
-    },
+    Lost,
     Complete,
-    /// Past the document, in text that has been reported as trailing.
+    /// In text after the end. Events there show that a stray bracket only seemed to end it.
+    AfterEnd,
+    /// In another document, which is left out.
     Trailing,
 }
 
@@ -41,6 +41,8 @@ pub(super) struct Document {
     state: State,
     form: Form,
     has_schema_key: bool,
+    /// The last byte so far that is not white space.
+    last_byte: u8,
     events: EventReader,
     limits: Limits,
     /// Bytes of text before the current block.
@@ -49,13 +51,14 @@ pub(super) struct Document {
 }
 
 impl Document {
-    pub fn new(limits: Limits) -> Self {
+    pub fn new(reading: &Reading) -> Self {
         Self {
             state: State::Start,
             form: Form::Unknown(Foreign::OtherJson),
             has_schema_key: false,
-            events: EventReader::new(limits),
-            limits,
+            last_byte: 0,
+            events: EventReader::new(reading),
+            limits: reading.limits,
             offset: 0,
             trace: Trace::default(),
         }
@@ -63,6 +66,7 @@ impl Document {
 
     /// Reads as far as it can, and returns how many bytes it is done with.
     pub fn advance(&mut self, text: Text) -> Result<usize, Error> {
+        self.last_byte = *text.bytes.trim_ascii_end().last().unwrap_or(&self.last_byte);
         let mut at = 0;
         loop {
             let next = self.step(text, at)?;
@@ -97,7 +101,14 @@ impl Document {
     }
 
     pub fn finish(mut self) -> Result<Trace, Error> {
-        let is_whole = matches!(self.state, State::Complete | State::Trailing);
+        let is_whole = match self.state {
+            State::Complete | State::AfterEnd | State::Trailing => true,
+            // Having lost its place, the scanner cannot match the last bracket.
+            State::Lost => {
+                matches!(self.last_byte, b'}' | b']') && !matches!(self.form, Form::Unknown(_))
+            }
+            _ => false,
+        };
         let foreign = match self.form {
             _ if self.state == State::Start => Foreign::Empty,
             Form::Unknown(foreign) if is_whole => foreign,
@@ -110,8 +121,13 @@ impl Document {
                 }
             }
             Form::Object | Form::BareArray => {
-                if !is_whole {
-                    self.trace.damage.note(Fault::CutText);
+                match self.state {
+                    State::AfterEnd | State::Trailing => {
+                        self.trace.damage.note(Fault::TrailingData)
+                    }
+                    State::Members(_) => self.trace.damage.note(Fault::CutMetadata),
+                    _ if is_whole => {}
+                    _ => self.trace.damage.note(Fault::CutText),
                 }
                 return Ok(self.trace);
             }
@@ -121,8 +137,8 @@ impl Document {
 
     fn step(&mut self, text: Text, from: usize) -> Result<Next, Error> {
         // A line break can mark a restart, so white space matters while lost.
-        if let State::Lost { in_events } = self.state {
-            return Ok(self.search(text, from, in_events));
+        if matches!(self.state, State::Lost | State::AfterEnd) {
+            return Ok(self.search(text, from));
         }
         let at = skip_space(text.bytes, from);
         let Some(&byte) = text.bytes.get(at) else {
@@ -140,10 +156,12 @@ impl Document {
             (State::Members(separator), b',') => State::Members(separator.after_comma()),
             (State::Members(separator), b'}') => {
                 self.check_separator(separator, true);
-                if let Form::Unknown(foreign) = self.form {
-                    return Err(Error::NotATrace(foreign));
-                }
                 State::Complete
+            }
+            // A stray `]` only seemed to end the list.
+            (State::Members(_), b'{') if self.form == Form::Object => {
+                self.trace.damage.note(Fault::Unreadable);
+                return self.event_run(text, at, Separator::OneComma);
             }
             (State::Members(separator), _) => return self.member(text, at, separator),
             (State::Events(separator), b',') => State::Events(separator.after_comma()),
@@ -164,11 +182,19 @@ impl Document {
                 }));
             }
             (State::Events(_), _) => return self.recover(text, at, Stop::Malformed),
-            (State::Complete, _) => {
-                self.trace.damage.note(Fault::TrailingData);
-                State::Trailing
+            (State::Complete, _) => match (self.form, byte) {
+                // Kineto pastes users' metadata in as it is, with any brace too many.
+                (Form::Unknown(_), b',') => {
+                    self.trace.damage.note(Fault::Unreadable);
+                    State::Members(Separator::OneComma)
+                }
+                (Form::Unknown(foreign), _) => return Err(Error::NotATrace(foreign)),
+                (_, b'{' | b'[') => State::Trailing,
+                _ => State::AfterEnd,
+            },
+            (State::Trailing | State::Lost | State::AfterEnd, _) => {
+                return Ok(Next::Wait(text.bytes.len()));
             }
-            (State::Trailing | State::Lost { .. }, _) => return Ok(Next::Wait(text.bytes.len())),
         };
         Ok(Next::Continue(at + 1))
     }
@@ -191,7 +217,7 @@ impl Document {
         let mut parser = Parser::new(text, at, self.limits.max_depth);
         let outcome = match parser.key() {
             Ok(key) => {
-                self.recognise(&key)?;
+                self.recognise(&key, parser.peek() == Ok(b'['))?;
                 self.member_value(&key, &mut parser)
             }
             Err(stop) => Err(stop),
@@ -211,12 +237,16 @@ impl Document {
     fn member_value(&mut self, key: &[u8], parser: &mut Parser) -> Result<State, Stop> {
         if key == b"traceEvents" && parser.peek()? == b'[' {
             parser.at += 1;
+            // A restarted job has appended its trace to a cut one.
+            if !matches!(self.form, Form::Unknown(_)) {
+                return Ok(State::Trailing);
+            }
             self.form = Form::Object;
             return Ok(State::Events(Separator::AtStart));
         }
         if let Some(key) = MetadataKey::named(key) {
             let mut json = Vec::new();
-            parser.rewrite(Place::Member, &mut json)?;
+            parser.rewrite(Place::Member, key.levels(), &mut json)?;
             key.decode(&mut json, &mut self.trace.metadata).ok_or(Stop::Malformed)?;
         } else {
             parser.value(Place::Member)?;
@@ -225,16 +255,18 @@ impl Document {
     }
 
     /// Tells other JSON by its keys; the kinds that can be huge, before their bulk is read.
-    fn recognise(&mut self, key: &[u8]) -> Result<(), Error> {
+    fn recognise(&mut self, key: &[u8], is_list: bool) -> Result<(), Error> {
         let Form::Unknown(guess) = &mut self.form else {
             return Ok(());
         };
         match key {
             b"schema" => self.has_schema_key = true,
-            b"nodes" if self.has_schema_key => {
+            b"nodes" if self.has_schema_key && is_list => {
                 return Err(Error::NotATrace(Foreign::ExecutionTrace));
             }
-            b"traces" if self.has_schema_key => return Err(Error::NotATrace(Foreign::Report)),
+            b"traces" if self.has_schema_key && is_list => {
+                return Err(Error::NotATrace(Foreign::Report));
+            }
             b"rocprofiler-sdk-tool" => return Err(Error::NotATrace(Foreign::RocprofResults)),
             b"ph" => *guess = Foreign::LooseEvents,
             _ => {}
@@ -255,26 +287,33 @@ impl Document {
             }
             Stop::Incomplete | Stop::Malformed => {
                 self.trace.damage.note(Fault::Unreadable);
-                self.state = State::Lost { in_events: matches!(self.state, State::Events(_)) };
+                self.trace.damage.unreadable_bytes += 1;
+                self.state = State::Lost;
                 Ok(Next::Continue(start + 1))
             }
         }
     }
 
-    fn search(&mut self, text: Text, from: usize, in_events: bool) -> Next {
-        match text.find_restart(from) {
-            // Outside the list, what looks like an event is a device or other metadata.
-            Ok(Restart::Event(at)) if !in_events => Next::Continue(at),
-            Ok(Restart::Event(at)) => {
-                self.state = State::Events(Separator::OneComma);
-                Next::Continue(at)
-            }
-            Ok(Restart::DocumentKey(at)) => {
-                self.state = State::Members(Separator::OneComma);
-                Next::Continue(at)
-            }
-            Err(resume) => Next::Wait(resume),
+    fn search(&mut self, text: Text, from: usize) -> Next {
+        let found = text.find_restart(from);
+        let (Ok(Restart::Event(at) | Restart::DocumentKey(at)) | Err(at)) = found;
+        if self.state == State::Lost {
+            self.trace.damage.unreadable_bytes += (at - from) as u64;
         }
+        self.state = match (found, self.state) {
+            (Err(_), _) => return Next::Wait(at),
+            // Before the list, what looks like an event is a device or other metadata.
+            (Ok(Restart::Event(_)), _) if matches!(self.form, Form::Unknown(_)) => State::Lost,
+            (Ok(Restart::DocumentKey(_)), State::AfterEnd) => State::Trailing,
+            (Ok(Restart::DocumentKey(_)), _) => State::Members(Separator::OneComma),
+            (Ok(Restart::Event(_)), state) => {
+                if state == State::AfterEnd {
+                    self.trace.damage.note(Fault::Unreadable);
+                }
+                State::Events(Separator::OneComma)
+            }
+        };
+        Next::Continue(at)
     }
 
     fn check_separator(&mut self, separator: Separator, closes: bool) {

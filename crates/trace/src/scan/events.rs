@@ -2,10 +2,11 @@
 
 use super::fields::{Fields, ParsedEvent};
 use super::layout::Layouts;
-use crate::json::lookahead::Text;
+use crate::json::lookahead::{Place, Text};
 use crate::json::tolerant::Parser;
 use crate::json::{Stop, skip_space};
-use crate::{Limits, Trace, kineto};
+use crate::producers::{self, Event};
+use crate::{Limits, Reading, Trace};
 
 /// The event's own braces and those of its `args`.
 const DEPTH_ABOVE_VALUES: usize = 2;
@@ -13,6 +14,8 @@ const DEPTH_ABOVE_VALUES: usize = 2;
 pub(super) struct EventReader {
     layouts: Layouts,
     limits: Limits,
+    /// The repaired `args` of the last event, if arguments are kept. No layout is learnt then.
+    arguments: Option<Vec<u8>>,
 }
 
 /// Why a run of events ended, and where.
@@ -26,16 +29,21 @@ pub(super) enum RunEnd {
 }
 
 impl EventReader {
-    pub fn new(limits: Limits) -> Self {
-        Self { layouts: Layouts::default(), limits }
+    pub fn new(reading: &Reading) -> Self {
+        Self {
+            layouts: Layouts::default(),
+            limits: reading.limits,
+            arguments: reading.keep_arguments.then(Vec::new),
+        }
     }
 
     /// Reads the event that opens at `start` and all that follow it regularly.
     pub fn read_run(&mut self, text: Text, mut start: usize, trace: &mut Trace) -> RunEnd {
         let bytes = text.bytes;
         let value_depth = self.limits.max_depth.saturating_sub(DEPTH_ABOVE_VALUES);
+        let mut fields = Fields::default();
         loop {
-            let mut fields = Fields::default();
+            fields.clear();
             let end = match self.layouts.read(bytes, start, value_depth, &mut fields) {
                 Some(end) => end,
                 None => match self.parse(text, start, &mut fields, trace) {
@@ -46,7 +54,8 @@ impl EventReader {
             if end - start > self.limits.max_value_bytes {
                 return RunEnd::TooLong(start);
             }
-            kineto::add_event(trace, bytes, &fields);
+            let arguments = self.arguments.as_deref().unwrap_or_default();
+            producers::add_event(trace, Event { text: bytes, fields: &fields, arguments });
 
             let comma = skip_space(bytes, end);
             start = skip_space(bytes, comma + 1);
@@ -65,8 +74,17 @@ impl EventReader {
         trace: &mut Trace,
     ) -> Result<usize, Stop> {
         let mut parser = Parser::new(text, start, self.limits.max_depth);
-        let event = ParsedEvent::parse(&mut parser)?;
-        if let Some(values) = &event.values {
+        let event = ParsedEvent::parse(&mut parser, text.bytes)?;
+        if let Some(json) = &mut self.arguments {
+            json.clear();
+            if let Some(at) = event.arguments_at {
+                Parser::new(text, at, self.limits.max_depth).rewrite(
+                    Place::Member,
+                    usize::MAX,
+                    json,
+                )?;
+            }
+        } else if let Some(values) = &event.values {
             self.layouts.learn(text.bytes, start..parser.at, values);
         }
         trace.damage.add(&parser.damage);

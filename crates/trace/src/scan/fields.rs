@@ -1,10 +1,10 @@
-//! The fields of an event that the analysis uses, and the general way to find them.
+//! The fields of an event that some producer needs, and the general way to find them.
 
-use std::ops::{Index, IndexMut};
-
+use crate::Fault;
 use crate::json::lookahead::Place;
 use crate::json::tolerant::Parser;
 use crate::json::{Kind, Stop, Token};
+use crate::time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Field {
@@ -12,11 +12,28 @@ pub(crate) enum Field {
     Category,
     Name,
     Process,
+    Thread,
     Start,
     Duration,
+    Id,
     Device,
+    Stream,
     Correlation,
     Collective,
+    Bytes,
+    Shapes,
+    WaitOnStream,
+    DeviceType,
+    MemoryDevice,
+    Allocated,
+    Reserved,
+    Value,
+    ArgumentName,
+    CorrelationId,
+    KernelDetails,
+    CopyDetails,
+    StepName,
+    Description,
     /// Every other value lands here, which spares the fast path a branch.
     Unused,
 }
@@ -28,8 +45,10 @@ impl Field {
             b"cat" => Self::Category,
             b"name" => Self::Name,
             b"pid" => Self::Process,
+            b"tid" => Self::Thread,
             b"ts" => Self::Start,
             b"dur" => Self::Duration,
+            b"id" => Self::Id,
             _ => Self::Unused,
         }
     }
@@ -37,30 +56,72 @@ impl Field {
     fn of_argument_key(key: &[u8]) -> Self {
         match key {
             b"device" => Self::Device,
+            b"stream" => Self::Stream,
             b"correlation" => Self::Correlation,
             b"Collective name" => Self::Collective,
+            b"bytes" => Self::Bytes,
+            b"Input Dims" | b"Input dims" => Self::Shapes,
+            b"wait_on_stream" => Self::WaitOnStream,
+            b"Device Type" => Self::DeviceType,
+            b"Device Id" => Self::MemoryDevice,
+            b"Total Allocated" => Self::Allocated,
+            b"Total Reserved" => Self::Reserved,
+            b"value" => Self::Value,
+            b"name" => Self::ArgumentName,
+            b"correlation_id" => Self::CorrelationId,
+            b"kernel_details" => Self::KernelDetails,
+            b"memcpy_details" => Self::CopyDetails,
+            b"step_name" | b"step_num" => Self::StepName,
+            b"desc" => Self::Description,
             _ => Self::Unused,
+        }
+    }
+
+    /// Whether a metric may be wrong when this field has such a value.
+    fn is_spoilt_by(self, token: Token, text: &[u8]) -> bool {
+        let word = (token.kind == Kind::Word).then(|| token.content(text));
+        match self {
+            Self::Category | Self::Name | Self::Process => token.kind == Kind::Absent,
+            // `1,050` may also be a thousand and fifty.
+            Self::Start | Self::Duration => {
+                word.is_some_and(|word| word.contains(&b',') && time::nanoseconds(word).is_some())
+            }
+            Self::Device | Self::Correlation => {
+                token.kind == Kind::Absent
+                    || word.is_some_and(|word| word != b"null" && time::integer(word).is_none())
+            }
+            _ => false,
         }
     }
 }
 
 /// Where each field of one event is in the text.
 #[derive(Default)]
-pub(crate) struct Fields([Token; Field::Unused as usize + 1]);
-
-impl Index<Field> for Fields {
-    type Output = Token;
-
-    #[inline(always)]
-    fn index(&self, field: Field) -> &Token {
-        &self.0[field as usize]
-    }
+pub(crate) struct Fields {
+    tokens: [Token; Field::Unused as usize + 1],
+    /// A bit for each field that this event has, so that the tokens need no clearing.
+    present: u32,
 }
 
-impl IndexMut<Field> for Fields {
+impl Fields {
     #[inline(always)]
-    fn index_mut(&mut self, field: Field) -> &mut Token {
-        &mut self.0[field as usize]
+    pub fn get(&self, field: Field) -> Token {
+        if self.present & 1 << field as u32 == 0 {
+            Token::default()
+        } else {
+            self.tokens[field as usize]
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, field: Field, token: Token) {
+        self.present |= 1 << field as u32;
+        self.tokens[field as usize] = token;
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.present = 0;
     }
 }
 
@@ -70,43 +131,54 @@ pub(super) struct ParsedEvent {
     pub fields: Fields,
     /// Its values in order, for learning its layout; `None` if that layout must not be learnt.
     pub values: Option<Vec<(Field, Token)>>,
+    /// Where its `args` object opens.
+    pub arguments_at: Option<usize>,
     has_repeated_field: bool,
+    has_spoilt_field: bool,
 }
 
 impl ParsedEvent {
     /// Events with more values are too rare to be worth a layout.
     const MAX_VALUES: usize = 128;
 
-    pub fn parse(parser: &mut Parser) -> Result<Self, Stop> {
+    pub fn parse(parser: &mut Parser, text: &[u8]) -> Result<Self, Stop> {
         let mut event = Self { values: Some(Vec::with_capacity(32)), ..Self::default() };
         parser.object(|parser, key| {
             if key == b"args" {
                 if parser.peek()? == b'{' {
+                    event.arguments_at = Some(parser.at);
                     return parser.object(|parser, key| {
                         parser
                             .value(Place::Member)
-                            .map(|token| event.set(Field::of_argument_key(key), token))
+                            .map(|token| event.set(Field::of_argument_key(key), token, text))
                     });
                 }
                 // A layout that skips `args` would skip the real arguments of later events.
                 event.values = None;
             }
-            parser.value(Place::EventMember).map(|token| event.set(Field::of_event_key(key), token))
+            parser
+                .value(Place::EventMember)
+                .map(|token| event.set(Field::of_event_key(key), token, text))
         })?;
         if !parser.damage.is_empty() {
             // A repair that yields a field twice has probably joined two events.
             if event.has_repeated_field {
                 return Err(Stop::Malformed);
             }
+            if event.has_spoilt_field {
+                parser.damage.note(Fault::SpoiltField);
+            }
             event.values = None;
         }
         Ok(event)
     }
 
-    fn set(&mut self, field: Field, token: Token) {
-        self.has_repeated_field |=
-            field != Field::Unused && self.fields[field].kind != Kind::Absent;
-        self.fields[field] = token;
+    fn set(&mut self, field: Field, token: Token, text: &[u8]) {
+        // Two keys name a step, and an event may have both.
+        let may_repeat = matches!(field, Field::Unused | Field::StepName);
+        self.has_repeated_field |= !may_repeat && self.fields.get(field).kind != Kind::Absent;
+        self.has_spoilt_field |= field.is_spoilt_by(token, text);
+        self.fields.set(field, token);
         match &mut self.values {
             Some(values) if values.len() < Self::MAX_VALUES => values.push((field, token)),
             _ => self.values = None,

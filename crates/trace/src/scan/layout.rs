@@ -69,7 +69,7 @@ impl Layouts {
             match node.then {
                 Then::Value(field) => {
                     let token = strict::value(text, at, value_depth)?;
-                    fields[field] = token;
+                    fields.set(field, token);
                     at = token.end;
                 }
                 Then::MoreGlue => {}

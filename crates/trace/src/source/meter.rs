@@ -42,6 +42,10 @@ impl<R: Read> Read for Hashed<'_, R> {
         };
         self.ended = count == 0;
         self.hasher.update(&buffer[..count]);
+        let zeros = buffer[..count].iter().rev().take_while(|&&byte| byte == 0).count();
+        self.tally
+            .trailing_zeros
+            .update(|before| zeros as u64 + if zeros == count { before } else { 0 });
         self.tally.stored_bytes.update(|total| total + count as u64);
         Ok(count)
     }

@@ -20,6 +20,8 @@ const COMPRESSED_BUFFER_BYTES: usize = 64 << 10;
 #[derive(Default)]
 pub(crate) struct Tally {
     pub stored_bytes: Cell<u64>,
+    /// How many of the stored bytes so far, counted back from the last, are zero.
+    pub trailing_zeros: Cell<u64>,
     pub damage: RefCell<Damage>,
 }
 

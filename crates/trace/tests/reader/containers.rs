@@ -130,3 +130,13 @@ fn a_failing_disk_is_not_mistaken_for_a_cut_file() {
         }
     }
 }
+
+#[test]
+fn zeros_after_a_cut_do_not_become_events() {
+    let stored = gzip(kernels(3000).as_bytes());
+    let filled = [&stored[..stored.len() / 2], &[0; 4096]].concat();
+    assert!(matches!(
+        read_with(&filled, Reading::default()),
+        Err(Error::ZeroFilled | Error::Corrupt { .. })
+    ));
+}

@@ -28,7 +28,7 @@ fn repairs_leave_every_number_as_it_was() {
         ("[1, 2]", "-Infinity", &[BareWord]),
         ("[1, 2]", "0x7f", &[BareWord]),
         ("[1, 2]", "0,500000", &[DecimalComma]),
-        ("1.500", "1,500", &[DecimalComma]),
+        ("1.500", "1,500", &[SpoiltField, DecimalComma]),
         ("[1, 2]", "", &[MissingValue]),
         ("20}", "20, \"last\": }", &[MissingValue]),
         ("[1, 2]", "[1, , 2]", &[MisplacedComma]),
@@ -52,6 +52,7 @@ fn damaged_names_are_recovered_whole() {
         (r#"pick("fast", "small")(3)"#, &[UnescapedQuote][..]),
         (r#"d = {"a": "b", "c": "d"} + e"#, &[UnescapedQuote]),
         (r#"ends in a "quote""#, &[UnescapedQuote]),
+        (r#"[{"k":"v"}]aten::mm"#, &[UnescapedQuote]),
         (r#"one " only"#, &[UnescapedQuote]),
         (r"C:\temp\model.py", &[UnescapedBackslash]),
         (r"C:\users\", &[UnescapedBackslash]),
@@ -76,6 +77,8 @@ fn what_is_ambiguous_costs_one_event_and_no_more() {
         ("1.500", "-1", &[Untimed]),
         ("20.000, \"dur\": 1.500", "0, \"dur\": 0", &[Untimed]),
         ("1.500", "1 500", &[Unreadable]),
+        ("\"kernel\"", "", &[SpoiltField, MissingValue]),
+        ("\"k\"", "\"k\0\0\0\0\0 of a later event\"", &[Unreadable]),
         ("20}}", "20}", &[Unreadable]),
         ("[1, 2]", "[1, 2", &[Unreadable]),
         ("\"ts\":", "\"ts\"", &[Unreadable]),
@@ -115,6 +118,32 @@ fn damaged_metadata_still_gives_its_facts() {
 
 #[test]
 fn a_second_document_is_reported_and_left_out() {
-    let rows = read(crate::kernels(2).repeat(2)).unwrap();
+    let whole = crate::kernels(2);
+    let rows = read(whole.repeat(2)).unwrap();
     assert_eq!((rows.work.len(), rows.damage), (2, once(&[TrailingData])));
+    let rows = read(format!("{}{whole}", &whole[..whole.rfind("\"ts").unwrap()])).unwrap();
+    assert_eq!((rows.work.len(), rows.damage), (1, once(&[Unreadable, TrailingData])));
+}
+
+#[test]
+fn a_stray_bracket_does_not_end_the_trace() {
+    let whole = crate::kernels(3);
+    for (from, to) in [
+        ("}},", "}}],"),
+        ("}},", "}}]},"),
+        ("{\"traceEvents", "{\"config\": {\"a\": 1}}, \"traceEvents"),
+    ] {
+        let rows = read(whole.replacen(from, to, 1)).unwrap();
+        assert_eq!(
+            (rows.work.len(), rows.metadata.rank, rows.damage),
+            (3, Some(5), once(&[Unreadable])),
+            "{to}"
+        );
+    }
+}
+
+#[test]
+fn damage_at_the_end_of_a_whole_file_is_not_a_cut() {
+    let rows = read(format!("{{\"traceEvents\": [{}, {{\"ph\" 1}}]}}", kernel("a", 10))).unwrap();
+    assert_eq!((rows.work.len(), rows.damage), (1, once(&[Unreadable])));
 }

@@ -13,7 +13,7 @@ use kerntime_trace::{Error, Fault, Metadata, Reading, Trace, WorkKind};
 struct Rows {
     /// Kind, name, start, end, device and correlation.
     work: Vec<(WorkKind, String, i64, i64, i64, Option<i64>)>,
-    /// Name, start, end, process and correlation.
+    /// Name, start, end, process and correlation; sorted, like the host events.
     calls: Vec<(String, i64, i64, String, Option<i64>)>,
     host_events: Vec<(String, i64, i64, String)>,
     metadata: Metadata,
@@ -23,6 +23,21 @@ struct Rows {
 impl From<Trace> for Rows {
     fn from(trace: Trace) -> Self {
         let name = |id| trace.names.get(id).to_owned();
+        let (mut calls, mut host_events) = (Vec::new(), Vec::new());
+        for thread in &trace.threads {
+            let process = || name(thread.process);
+            calls.extend(thread.calls.iter().map(|c| {
+                (name(c.name), c.span.start_ns, c.span.end_ns, process(), c.correlation.get())
+            }));
+            host_events.extend(
+                thread
+                    .events
+                    .iter()
+                    .map(|e| (name(e.name), e.span.start_ns, e.span.end_ns, process())),
+            );
+        }
+        calls.sort();
+        host_events.sort();
         Self {
             work: Vec::from_iter(trace.work.iter().map(|w| {
                 (
@@ -34,15 +49,8 @@ impl From<Trace> for Rows {
                     w.correlation.get(),
                 )
             })),
-            calls: Vec::from_iter(trace.calls.iter().map(|c| {
-                (name(c.name), c.span.start_ns, c.span.end_ns, name(c.process), c.correlation.get())
-            })),
-            host_events: Vec::from_iter(
-                trace
-                    .host_events
-                    .iter()
-                    .map(|e| (name(e.name), e.span.start_ns, e.span.end_ns, name(e.process))),
-            ),
+            calls,
+            host_events,
             damage: trace.damage.iter().collect(),
             metadata: trace.metadata,
         }

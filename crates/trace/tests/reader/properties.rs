@@ -60,10 +60,14 @@ fn judge(json: &str) -> Rows {
             "cuda_runtime" | "cuda_driver" | "runtime" => {
                 rows.calls.push((name, start, end, pid, correlation))
             }
-            "cpu_op" | "user_annotation" => rows.host_events.push((name, start, end, pid)),
+            "cpu_op" | "user_annotation" | "python_function" => {
+                rows.host_events.push((name, start, end, pid))
+            }
             _ => {}
         }
     }
+    rows.calls.sort();
+    rows.host_events.sort();
     rows
 }
 
@@ -127,7 +131,9 @@ fn every_prefix_gives_an_error_or_the_whole_events_before_the_cut() {
         match crate::read(&json[..len]) {
             Ok(rows) => {
                 assert_eq!(rows.work, full.work[..whole_events], "cut at {len}");
-                assert_eq!(rows.damage, [(Fault::CutText, 1)], "cut at {len}");
+                let cut =
+                    if json[..len].contains("\n]") { Fault::CutMetadata } else { Fault::CutText };
+                assert_eq!(rows.damage, [(cut, 1)], "cut at {len}");
             }
             Err(error) => assert!(!json[..len].contains('['), "cut at {len}: {error}"),
         }

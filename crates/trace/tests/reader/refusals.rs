@@ -25,6 +25,7 @@ fn other_files_are_named_for_what_they_are() {
         (br#"{"schemaVersion": 1, "devi"#, Foreign::BrokenJson),
         (b"[INFO] starting", Foreign::Text),
         (b"loss 0.5", Foreign::Text),
+        (b"Welcome\n{\"traceEvents\": []}", Foreign::TextBeforeTrace),
         (b"\x80\x04\x95", Foreign::Binary),
         (b"PK\x03\x04", Foreign::Archive("a zip archive")),
     ] {

@@ -1,6 +1,14 @@
 //! The results. Their field names are the JSON's, and their comments the JSON Schema's.
 
+mod finding;
+mod steps;
+mod tables;
+
 use serde::Serialize;
+
+pub use self::finding::*;
+pub use self::steps::*;
+pub use self::tables::*;
 
 /// Everything that is known of one trace.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -11,12 +19,18 @@ pub struct Analysis {
     pub size_bytes: u64,
     /// The SHA-256 of the input as stored, as `sha256sum` prints it.
     pub sha256: String,
+    /// Who wrote the trace: `kineto`, `nsys`, `xla` (JAX and TensorFlow 2), `tf1` or `rpd`.
+    pub producer: Option<String>,
     /// The rank in a distributed job, if the trace says.
     pub rank: Option<u64>,
     /// Whether the trace says that it comes from kerntime's simulator.
     pub simulated: bool,
+    /// Why a recording has no NVML samples.
+    pub nvml_unavailable: Option<String>,
     /// All that was repaired, dropped, missing or doubtful.
     pub warnings: Vec<Warning>,
+    /// Why the GPUs waited, the most costly first. A healthy trace has none.
+    pub findings: Vec<Finding>,
     /// Each GPU that did work, in ascending order. Empty, with a warning, if none did.
     pub devices: Vec<Device>,
 }
@@ -45,16 +59,38 @@ pub struct Device {
     pub name: Option<String>,
     /// How the window was chosen.
     pub window_source: WindowSource,
+    /// How the steps were found.
+    pub step_source: Option<StepSource>,
     /// Totals over the entire file, whatever the window.
     pub in_file: FileTotals,
     /// What the device did within the window.
     pub in_window: Activity,
-    /// Statistics of the steps' lengths.
+    /// Time from the first step to the last that is in no step, and so not in the window.
+    pub between_steps_ns: Option<u64>,
+    /// Statistics of the steps' lengths; for a server, of the first of `step_groups`.
     pub step_time: StepTime,
+    /// A server's steps by phase and batch size, the most numerous first.
+    pub step_groups: Vec<StepGroup>,
     /// The steps in time order. Empty if the window is not made of steps.
     pub steps: Vec<Step>,
-    /// Of the kernels that start in the window, the ten names with the most time, most first.
-    pub top_kernels: Vec<KernelTotal>,
+    /// Kernels by name. Their `total_ns` add up to `kernel_sum_ns`.
+    pub kernels: Vec<KernelRow>,
+    /// Work by the operator that launched it. Their `total_ns` add up to `kernel_sum_ns`.
+    pub operators: Vec<OperatorRow>,
+    /// Kernels by each annotation around their launch; nested ones overlap.
+    pub annotations: Vec<NamedTime>,
+    /// Kernels by each `nn.Module` around their launch, if the trace has stacks.
+    pub modules: Vec<NamedTime>,
+    /// Copies and fills by direction.
+    pub copies: Vec<CopyRow>,
+    /// Work by stream.
+    pub streams: Vec<StreamRow>,
+    /// Launch latency and queue depth, if any launch was recorded.
+    pub launches: Option<LaunchStatistics>,
+    /// Memory peaks, if they were recorded.
+    pub memory: Option<Memory>,
+    /// NVML's samples, if the trace has them.
+    pub nvml: Option<Nvml>,
 }
 
 /// How a device's window was chosen.
@@ -69,6 +105,8 @@ pub enum WindowSource {
     HostSteps,
     /// Other host ranges taken as steps, each lasting until its GPU work is done.
     Annotation,
+    /// Periods of the graph launches or of the kernel sequence, taken as steps.
+    Inferred,
     /// From the first to the last host event, API call or piece of GPU work.
     Events,
     /// From the first to the last work of this device.
@@ -82,6 +120,7 @@ impl WindowSource {
             Self::Steps => "steps",
             Self::HostSteps => "host_steps",
             Self::Annotation => "annotation",
+            Self::Inferred => "inferred",
             Self::Events => "events",
             Self::Gpu => "gpu",
         }
@@ -148,50 +187,4 @@ pub struct Idle {
     pub queued_ns: u64,
     /// Before work whose launch was not recorded.
     pub unknown_ns: u64,
-}
-
-/// Statistics of step times. Each is null where it is undefined.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct StepTime {
-    /// The median, rounded down.
-    pub median_ns: Option<u64>,
-    /// The 95th percentile by nearest rank.
-    pub p95_ns: Option<u64>,
-    /// 1.4826 times the median absolute deviation, over the median. It needs two steps.
-    pub jitter: Option<f64>,
-}
-
-/// One step on one device. Its `window_ns` is the step time.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Step {
-    /// The name of the host event that marks the step.
-    pub name: String,
-    /// Where the step's window starts, counted from the start of the trace.
-    pub start_ns: u64,
-    /// The length of the step on the CPU.
-    pub host_time_ns: u64,
-    /// What the device did in the step.
-    #[serde(flatten)]
-    pub activity: Activity,
-}
-
-/// The kernels of one name that start in the window.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct KernelTotal {
-    /// The name as the trace has it.
-    pub name: String,
-    /// A short form for people. It may change between releases, and two names may share it.
-    pub short_name: String,
-    /// How many ran.
-    pub count: u64,
-    /// Their whole durations, added without merging.
-    pub total_ns: u64,
-    /// `total_ns` over the same sum for all names; null if that is 0.
-    pub share: Option<f64>,
 }

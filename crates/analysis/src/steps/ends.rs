@@ -32,7 +32,7 @@ impl StepEnds {
 
         let before_capture = 1..lowest_correlation.unwrap_or(0);
         let leftovers = compute().filter(|kernel| {
-            kernel.correlation.get().is_some_and(|id| before_capture.contains(&id))
+            kernel.work.correlation.get().is_some_and(|id| before_capture.contains(&id))
         });
         let backlog_ends =
             leftovers.map(|kernel| kernel.span.end_ns).chain(delayed_start(work, first_step));

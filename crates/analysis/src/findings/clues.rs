@@ -1,0 +1,212 @@
+//! The few events on the CPU that explain a gap by themselves, indexed by time.
+
+use foldhash::{HashMap, HashSet};
+use kerntime_trace::{ApiCall, HostKind, NameId, Span, Thread, ThreadId};
+
+use super::Code;
+use crate::calls::Role;
+use crate::context::Context;
+use crate::copies::is_pageable;
+use crate::finger::Finger;
+use crate::work::DeviceWork;
+
+/// No call takes this long unless it loads code, creates a context or waits.
+pub(super) const SLOW_CALL_NS: u64 = 500_000;
+
+/// Fragments of lower-case names of host events, and the cause that each shows.
+const TELLING_NAMES: [(Code, &[&str]); 3] = [
+    (
+        Code::DataLoading,
+        &[
+            "dataloader",
+            "data_load",
+            "data loading",
+            "dataloading",
+            "load_batch",
+            "get_batch",
+            "next_batch",
+            "iteratorgetnext",
+        ],
+    ),
+    (
+        Code::WarmUp,
+        &[
+            "dynamo_timed",
+            "compile_inner",
+            "compile_fx",
+            "backend_compile",
+            "triton/compiler",
+            "benchmark_all_configs",
+            "autotuner._bench",
+            "): _bench",
+            "nvrtc",
+            "compilefusion",
+            "xlacompile",
+        ],
+    ),
+    (
+        Code::ProfilerOverhead,
+        &["): start_trace", "): stop_trace", "): prepare_trace", "): _transit_action"],
+    ),
+];
+
+const WAITING_FRAMES: [&str; 3] =
+    ["): try_to_block", "): block_until_ready", "): _engine_run_backward"];
+
+/// Things in time order that do not overlap.
+pub(super) struct Track<T>(Vec<(Span, T)>, Finger);
+
+impl<T> Track<T> {
+    /// `items` is sorted by start; each loses what an earlier one covers.
+    fn new(items: impl Iterator<Item = (Span, T)>) -> Self {
+        let mut covered = i64::MIN;
+        let own_part = |(span, item): (Span, T)| {
+            let own = span.overlap(Span::new(covered, i64::MAX))?;
+            covered = own.end_ns;
+            Some((own, item))
+        };
+        Self(items.filter_map(own_part).collect(), Finger::default())
+    }
+
+    /// The parts of items that lie within `span`.
+    pub fn within(&self, span: Span) -> impl Iterator<Item = (Span, &T)> {
+        let first = self.1.partition_point(&self.0, |(item, _)| item.end_ns <= span.start_ns);
+        self.0[first..].iter().map_while(move |(own, item)| Some((own.overlap(span)?, item)))
+    }
+}
+
+pub(super) struct ThreadClues<'a> {
+    /// Calls that block, allocate, set something up, or are slow; and whether each is the first of
+    /// its name.
+    pub calls: Track<(&'a ApiCall, bool)>,
+    /// The outermost events with a telling name.
+    pub events: Track<(Code, NameId)>,
+    /// Python calls that only wait for other threads.
+    pub waits: Track<()>,
+    /// When each `cudaStreamWaitEvent` was called.
+    pub stream_waits: Vec<i64>,
+    pub free_count: usize,
+}
+
+pub(super) struct Clues<'a> {
+    threads: Vec<ThreadClues<'a>>,
+    pub overheads: Track<(Code, NameId)>,
+    /// By the correlation of each copy of pageable memory: its name, and its size if known.
+    pub pageable: HashMap<i64, (NameId, Option<u64>)>,
+    /// For each process that drives several devices: when which of them was busy.
+    pub busy_devices: HashMap<NameId, Track<i64>>,
+}
+
+impl<'a> Clues<'a> {
+    pub fn new(context: &'a Context<'a>, all_work: &[DeviceWork<'a>]) -> Self {
+        let trace = context.trace;
+        let mut codes = vec![None; trace.names.iter().len()];
+        let overheads = trace.overheads.iter().filter_map(|row| {
+            Some((row.span, (overhead_code(trace.names.get(row.name))?, row.name)))
+        });
+        let copies = all_work
+            .iter()
+            .flat_map(|work| &work.pieces)
+            .filter(|piece| !piece.is_kernel())
+            .map(|piece| piece.work);
+        let pageable = copies.filter(|copy| is_pageable(trace.names.get(copy.name)));
+        Self {
+            threads: trace
+                .threads
+                .iter()
+                .map(|thread| ThreadClues::new(thread, context, &mut codes))
+                .collect(),
+            overheads: Track::new(overheads),
+            pageable: pageable
+                .filter_map(|copy| {
+                    Some((copy.correlation.get()?, (copy.name, copy.bytes.unsigned())))
+                })
+                .collect(),
+            busy_devices: busy_devices(all_work),
+        }
+    }
+
+    pub fn of(&self, thread: ThreadId) -> &ThreadClues<'a> {
+        &self.threads[thread.index()]
+    }
+}
+
+impl<'a> ThreadClues<'a> {
+    /// `codes` remembers what each name tells.
+    fn new(thread: &'a Thread, context: &Context, codes: &mut [Option<Option<Code>>]) -> Self {
+        let with_role =
+            |role| thread.calls.iter().filter(move |call| context.roles.of(call) == role);
+        let mut seen = HashSet::default();
+        let calls = thread.calls.iter().filter_map(|call| {
+            let is_first = seen.insert(call.name);
+            let tells = match context.roles.of(call) {
+                Role::Synchronise | Role::Copy | Role::Allocate | Role::Free | Role::SetUp => true,
+                _ => call.span.len_ns() >= SLOW_CALL_NS,
+            };
+            tells.then_some((call.span, (call, is_first)))
+        });
+        let events =
+            thread.events.iter().filter(|event| event.kind != HostKind::Step).filter_map(|event| {
+                let code = *codes[event.name.index()]
+                    .get_or_insert_with(|| event_code(context.trace.names.get(event.name)));
+                Some((event.span, (code?, event.name)))
+            });
+        let frames = thread.events.iter().filter(|event| event.kind == HostKind::Frame);
+        let waits = frames.filter(|frame| {
+            WAITING_FRAMES.iter().any(|end| context.trace.names.get(frame.name).ends_with(end))
+        });
+        Self {
+            waits: Track::new(waits.map(|frame| (frame.span, ()))),
+            calls: Track::new(calls),
+            events: Track::new(events),
+            stream_waits: with_role(Role::StreamWait).map(|call| call.span.start_ns).collect(),
+            free_count: with_role(Role::Free).count(),
+        }
+    }
+}
+
+fn event_code(name: &str) -> Option<Code> {
+    let lower = name.to_ascii_lowercase();
+    // A script's own file may be called `dataloader_bench.py`, and is around everything.
+    let is_library = |file: &str| {
+        ["torch/", "triton/", "profiler.py"].iter().any(|library| file.contains(library))
+    };
+    let telling = match lower.find(".py(") {
+        Some(at) if !is_library(&lower[..at + 3]) => &lower[at..],
+        _ => &lower,
+    };
+    TELLING_NAMES
+        .iter()
+        .find(|(_, fragments)| fragments.iter().any(|fragment| telling.contains(fragment)))
+        .map(|&(code, _)| code)
+}
+
+fn overhead_code(name: &str) -> Option<Code> {
+    if ["Loading", "Compiler"].iter().any(|word| name.contains(word)) {
+        Some(Code::WarmUp)
+    } else {
+        // A full command buffer means that the CPU is far ahead, which is no fault.
+        (name != "Command Buffer Full").then_some(Code::ProfilerOverhead)
+    }
+}
+
+fn busy_devices(all_work: &[DeviceWork]) -> HashMap<NameId, Track<i64>> {
+    let mut by_process = HashMap::<NameId, Vec<&DeviceWork>>::default();
+    for work in all_work {
+        work.process
+            .into_iter()
+            .for_each(|process| by_process.entry(process).or_default().push(work));
+    }
+    let shared = by_process.into_iter().filter(|(_, devices)| devices.len() > 1).map(
+        |(process, devices)| {
+            let mut busy = Vec::from_iter(
+                devices
+                    .iter()
+                    .flat_map(|work| work.pieces.iter().map(|piece| (piece.span, work.device))),
+            );
+            busy.sort();
+            (process, Track::new(busy.into_iter()))
+        },
+    );
+    shared.collect()
+}

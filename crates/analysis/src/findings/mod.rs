@@ -1,0 +1,159 @@
+//! Why a GPU waited.
+//!
+//! The time in which no compute kernel ran is cut into slices, and each slice is booked in the
+//! `ledger` under at most one cause: `gaps` explains idle time from the `clues` on the CPU, and
+//! `exposed` explains communication and copies. `docs/findings.md` states the rules.
+
+mod clues;
+mod exposed;
+mod gaps;
+mod host_time;
+mod ledger;
+mod queued;
+mod wording;
+
+use kerntime_trace::{NameId, Span, ThreadId};
+
+use self::clues::Clues;
+use self::ledger::{Ledger, Total};
+use crate::context::Context;
+use crate::steps::Mark;
+use crate::timeline::Timeline;
+use crate::window::Chosen;
+use crate::work::DeviceWork;
+use crate::{Device, Evidence, Finding};
+
+pub(crate) const UNEXPLAINED_WAIT: &str = "unexplained_wait";
+
+/// Up to here a gap is the ordinary latency of a launch or of a return from waiting.
+const LATENCY_NS: u64 = 100_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Code {
+    DataLoading,
+    LaunchBound,
+    HostSync,
+    HostCompute,
+    PageableCopy,
+    ExposedCopy,
+    ExposedComm,
+    Allocator,
+    WarmUp,
+    SlowStep,
+    StreamWait,
+    ProfilerOverhead,
+    UnexplainedWait,
+    BetweenRequests,
+}
+
+impl Code {
+    const COUNT: usize = Self::BetweenRequests as usize + 1;
+
+    /// Below this share of the window a cause is not worth a finding. One step among many is a
+    /// small share, and still worth knowing.
+    fn threshold_percent(self) -> u64 {
+        if matches!(self, Self::WarmUp | Self::SlowStep) { 2 } else { 5 }
+    }
+}
+
+/// What a slice is blamed on, within its cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Subject {
+    Unknown,
+    /// An operator, annotation, function or API call.
+    Host(NameId),
+    /// Something that the trace does not show, inside this range.
+    Within(NameId),
+    Work(NameId),
+    LongerKernels,
+    /// A wait for an event, on this stream if known.
+    Event(Option<i64>),
+    OtherGpu(i64),
+    UnrecordedWork,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Slice {
+    span: Span,
+    code: Code,
+    subject: Subject,
+    /// Where and when to look for the Python source.
+    origin: Option<(ThreadId, i64)>,
+}
+
+impl Slice {
+    fn new(code: Code, subject: Subject, span: Span, thread: Option<ThreadId>) -> Self {
+        Self { span, code, subject, origin: thread.map(|thread| (thread, span.middle_ns())) }
+    }
+}
+
+pub(crate) struct Verdict {
+    pub findings: Vec<Finding>,
+    /// Unexplained waiting in the first step that its moved start left outside the window.
+    pub unexplained_before_ns: u64,
+}
+
+pub(crate) struct Diagnosis<'a> {
+    context: &'a Context<'a>,
+    clues: Clues<'a>,
+}
+
+impl<'a> Diagnosis<'a> {
+    pub fn new(context: &'a Context<'a>, all_work: &[DeviceWork<'a>]) -> Self {
+        Self { context, clues: Clues::new(context, all_work) }
+    }
+
+    pub fn of_device(
+        &self,
+        work: &DeviceWork,
+        window: &Chosen,
+        timeline: &Timeline,
+        device: &Device,
+        server_steps: &[Mark],
+    ) -> Verdict {
+        let mut ledger = Ledger::new(window, &device.steps, self.context.options.first_step() == 0);
+        exposed::explain(work, timeline, self.context, &mut ledger);
+        gaps::explain(work, window, timeline, server_steps, self, &mut ledger);
+        let window_ns = device.in_window.window_ns;
+        let is_worth_it = |total: &Total| {
+            u128::from(total.cost_ns) * 100
+                >= u128::from(window_ns) * u128::from(total.code.threshold_percent())
+        };
+        let unexplained_before_ns = ledger.unexplained_before_ns;
+        let totals = ledger.close().into_iter().filter(is_worth_it);
+        Verdict {
+            findings: totals.map(|total| self.finding(&total, work, device)).collect(),
+            unexplained_before_ns,
+        }
+    }
+
+    fn finding(&self, total: &Total, work: &DeviceWork, device: &Device) -> Finding {
+        let Context { host, trace, .. } = self.context;
+        let example = total.example;
+        let evidence = Evidence {
+            operator: match example.subject {
+                Subject::Host(name) | Subject::Within(name) => Some(host.label(name)),
+                Subject::Work(name) => Some(crate::tables::shorten(trace.names.get(name))),
+                _ => None,
+            },
+            step: total.example_step.map(|position| device.steps[position].name.clone()),
+            source: example
+                .origin
+                .and_then(|(thread, time_ns)| host.source(thread, time_ns))
+                .map(|frame| host.label(frame)),
+            start_ns: self.context.offset_ns(example.span.start_ns),
+            end_ns: self.context.offset_ns(example.span.end_ns),
+        };
+        let (code, message, advice) =
+            wording::describe(total, &evidence, work, device, self.context);
+        Finding {
+            code: code.to_owned(),
+            device: device.device,
+            cost_ns: total.cost_ns,
+            share: total.cost_ns as f64 / device.in_window.window_ns as f64,
+            message,
+            advice: advice.to_owned(),
+            evidence,
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Idle time after the next work was launched. The device did nothing that the trace shows, so it
+//! was waiting for something elsewhere, or doing something that was not recorded.
+
+use kerntime_trace::{ApiCall, Span};
+
+use super::gaps::{Gap, Walk};
+use super::{Code, LATENCY_NS, Slice, Subject};
+
+impl Walk<'_, '_> {
+    pub(super) fn explain_queued(&mut self, gap: &Gap, span: Span) {
+        let Some(launch) = gap.next.and_then(|next| next.launch) else { return };
+        if span.len_ns() <= LATENCY_NS {
+            if self.is_launch_bound(gap) {
+                self.book_launch_bound(gap, span);
+            }
+            return;
+        }
+        let subject = self.awaited(gap, launch);
+        self.open(span);
+        if !matches!(subject, Subject::OtherGpu(_)) {
+            self.claim_blocking_calls(gap);
+        }
+        let origin = Some((launch.thread, launch.span.middle_ns()));
+        for &span in &self.unclaimed {
+            self.ledger.book(Slice { span, code: Code::StreamWait, subject, origin });
+        }
+    }
+
+    /// Without a launch nothing says who was late, unless the CPU was itself waiting.
+    pub(super) fn explain_unlaunched(&mut self, gap: &Gap) {
+        if gap.span.len_ns() > LATENCY_NS {
+            self.open(gap.span);
+            self.claim_blocking_calls(gap);
+        }
+    }
+
+    fn claim_blocking_calls(&mut self, gap: &Gap) {
+        for thread in gap.threads() {
+            self.claim(&self.clues.of(thread).calls, |walk, span, &(call, _)| {
+                let is_unexplained = walk.context.roles.of(call).may_block()
+                    && span.len_ns() > LATENCY_NS
+                    && !walk.are_others_busy(span);
+                is_unexplained.then(|| {
+                    Slice::new(Code::UnexplainedWait, Subject::Host(call.name), span, Some(thread))
+                })
+            });
+        }
+    }
+
+    /// What the work that `launch` asked for was waiting for, as far as the trace shows.
+    fn awaited(&self, gap: &Gap, launch: &ApiCall) -> Subject {
+        let Some(previous) = gap.previous else { return Subject::UnrecordedWork };
+        // What was asked for between the last work that ran and this.
+        let since_ns =
+            previous.launch.map_or(launch.span.start_ns, |earlier| earlier.span.start_ns);
+        let asked = since_ns..launch.span.start_ns;
+        let any_in = |times: &[i64]| {
+            times
+                .get(times.partition_point(|&time| time < asked.start))
+                .is_some_and(|time| asked.contains(time))
+        };
+
+        let waits = &self.context.trace.stream_waits;
+        let (device, stream) = (self.work.device, gap.next.and_then(|next| next.work.stream.get()));
+        let before = waits.partition_point(|wait| {
+            (wait.device, Some(wait.stream), wait.span.start_ns)
+                <= (device, stream, launch.span.end_ns)
+        });
+        let recorded = waits[..before].last().filter(|wait| {
+            (wait.device, Some(wait.stream)) == (device, stream) && wait.span.start_ns >= since_ns
+        });
+        let waits_for_event =
+            recorded.is_some() || any_in(&self.clues.of(launch.thread).stream_waits);
+
+        let last_moment = Span::new(gap.span.end_ns - LATENCY_NS as i64, gap.span.end_ns);
+        let other = self.busy_devices.and_then(|track| track.within(last_moment).last());
+        match other {
+            Some((_, &other)) if waits_for_event => Subject::OtherGpu(other),
+            _ if any_in(&self.context.launches.unanswered_at) => Subject::UnrecordedWork,
+            _ if waits_for_event => Subject::Event(recorded.map(|wait| wait.on_stream)),
+            _ => Subject::Unknown,
+        }
+    }
+}

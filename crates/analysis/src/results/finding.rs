@@ -1,0 +1,41 @@
+//! A reason why a GPU waited.
+
+use serde::Serialize;
+
+/// One cause of lost time on one device. No nanosecond is in two findings.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Finding {
+    /// A stable name for the cause. Later releases may add more.
+    pub code: String,
+    /// The device that lost the time.
+    pub device: i64,
+    /// The time lost within the window: the most that removing the cause could gain.
+    pub cost_ns: u64,
+    /// `cost_ns` over the device's `window_ns`.
+    pub share: f64,
+    /// What happened, for people. The wording may change.
+    pub message: String,
+    /// One thing to try. The wording may change.
+    pub advice: String,
+    /// Where to look.
+    pub evidence: Evidence,
+}
+
+/// What contributed most to a finding, and the longest example of that.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Evidence {
+    /// The operator, annotation, Python function, API call or kernel.
+    pub operator: Option<String>,
+    /// The step that holds the example.
+    pub step: Option<String>,
+    /// The innermost Python function outside PyTorch, if the trace has stacks.
+    pub source: Option<String>,
+    /// Where the example starts, counted from the start of the trace.
+    pub start_ns: u64,
+    /// Where the example ends.
+    pub end_ns: u64,
+}

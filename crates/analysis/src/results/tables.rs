@@ -1,0 +1,173 @@
+//! A device's tables. They cover the entire file, and every list is sorted by time, most first.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+/// A number of kernels, and their durations added without merging.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct KernelTime {
+    /// The kernels in the file.
+    pub count: u64,
+    /// Their time.
+    pub total_ns: u64,
+    /// Those of them that start in the window.
+    pub in_window_count: u64,
+    /// The time of those.
+    pub in_window_ns: u64,
+}
+
+/// The kernels of one name.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct KernelRow {
+    /// The name as the trace has it.
+    pub name: String,
+    /// A short form for people. It may change between releases, and two names may share it.
+    pub short_name: String,
+    /// A guess from the name, such as `gemm`, `attention` or `communication`.
+    pub family: String,
+    /// How many ran, and for how long.
+    #[serde(flatten)]
+    pub time: KernelTime,
+    /// The median duration, rounded down.
+    pub median_ns: u64,
+    /// The 95th percentile of the durations, by nearest rank.
+    pub p95_ns: u64,
+    /// `total_ns` over the device's `kernel_sum_ns`; null if that is 0.
+    pub share: Option<f64>,
+}
+
+/// The work that operators of one name launched. Each kernel is in exactly one row.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct OperatorRow {
+    /// The innermost operator around the launch, or else annotation; or `(no operator)`, or
+    /// `(no launch)`.
+    pub name: String,
+    /// Its kernels.
+    #[serde(flatten)]
+    pub time: KernelTime,
+    /// The time of its copies and fills.
+    pub copy_ns: u64,
+    /// Its kernels by input shapes, where those were recorded.
+    pub shapes: Vec<NamedTime>,
+}
+
+/// The kernels under one annotation, module or input shape.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct NamedTime {
+    /// The annotation, module or shapes.
+    pub name: String,
+    /// Its kernels.
+    #[serde(flatten)]
+    pub time: KernelTime,
+}
+
+/// The copies in one direction.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct CopyRow {
+    /// `host_to_device`, `device_to_host`, `device_to_device`, `peer_to_peer`, `fill` or `other`.
+    pub direction: String,
+    /// How many ran.
+    pub count: u64,
+    /// How many of them are known to use pageable memory.
+    pub pageable_count: u64,
+    /// Their durations, added without merging.
+    pub total_ns: u64,
+    /// The bytes of those whose size was recorded; null if none was.
+    pub bytes: Option<u64>,
+    /// `bytes` over the time of those same copies.
+    pub bytes_per_second: Option<f64>,
+}
+
+/// The work on one stream.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct StreamRow {
+    /// Its number, if the trace says.
+    pub stream: Option<i64>,
+    /// Its kernels.
+    pub kernel_count: u64,
+    /// Its copies and fills.
+    pub copy_count: u64,
+    /// Time in which any of them ran.
+    pub active_ns: u64,
+}
+
+/// How far the CPU ran ahead, over the work that has a launch.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct LaunchStatistics {
+    /// Kernels and copies with a launch.
+    pub count: u64,
+    /// The length of the launch call.
+    pub call_ns: Spread,
+    /// From the call's return to the start of the work; 0 if the work started first.
+    pub latency_ns: Spread,
+    /// At each launch, the earlier work that was launched and had not yet started.
+    pub queue_depth: Spread,
+}
+
+/// Three points of a distribution.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Spread {
+    /// The median, rounded down.
+    pub median: u64,
+    /// The 95th percentile, by nearest rank.
+    pub p95: u64,
+    /// The largest value.
+    pub peak: u64,
+}
+
+/// The peaks of the framework's allocator.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Memory {
+    /// The most that tensors held.
+    pub peak_allocated_bytes: Option<u64>,
+    /// The most that was taken from the driver.
+    pub peak_reserved_bytes: Option<u64>,
+    /// The operator that first reached `peak_allocated_bytes`.
+    pub operator_at_peak: Option<String>,
+}
+
+/// What NVML sampled during a recording. Its utilisation is not the activity ratio.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Nvml {
+    /// Each gauge under a name that gives its unit, such as `power_milliwatts`.
+    #[serde(flatten)]
+    pub gauges: BTreeMap<String, Gauge>,
+    /// Every reason that held the clocks down at some sample; null if none could be read.
+    pub throttle_reasons: Option<Vec<String>>,
+}
+
+/// The samples of one gauge.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Gauge {
+    /// How many were taken.
+    pub samples: u64,
+    /// Their mean.
+    pub mean: f64,
+    /// The 95th percentile, by nearest rank.
+    pub p95: u64,
+    /// The highest.
+    pub peak: u64,
+}

@@ -1,0 +1,175 @@
+//! Whether the kernels clearly repeat from one period to the next, and periods that need no
+//! annotation. A wrong guess is worse than none, so every rule here leans towards none.
+
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
+use kerntime_trace::{NameId, Span};
+
+use super::{Found, Mark, periods};
+use crate::StepSource;
+use crate::calls::{Role, Roles};
+use crate::statistics::median;
+use crate::work::{Class, DeviceWork, Piece};
+
+pub(super) const MIN_REPEATS: usize = 3;
+/// Candidates are tried from the rarest on, up to this many.
+const MAX_ANCHORS: usize = 32;
+/// A lone kernel that repeats says nothing of where a step ends.
+const MIN_KERNELS_IN_PERIOD: usize = 2;
+
+/// How alike two periods must be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Likeness {
+    /// As many kernels, within a quarter. Enough where the boundary speaks for itself.
+    Count,
+    /// Nine in ten kernels have a twin by name.
+    Names,
+}
+
+/// Compute kernels, sorted by a time of theirs.
+pub(super) struct Sequence(Vec<(i64, NameId)>);
+
+impl Sequence {
+    pub fn by_launch(pieces: &[Piece]) -> Self {
+        let kernels = pieces.iter().filter(|piece| piece.class == Class::Compute);
+        let mut launched = Vec::from_iter(
+            kernels.filter_map(|kernel| Some((kernel.launch?.span.start_ns, kernel.work.name))),
+        );
+        launched.sort_by_key(|&(time, _)| time);
+        Self(launched)
+    }
+
+    /// Whether `marks` hold nearly every kernel from the first of them to the last, and those are
+    /// at least half of all.
+    pub fn is_held_by(&self, marks: &[Mark]) -> bool {
+        if marks.len() > 2 * self.0.len() {
+            return false;
+        }
+        let counts = marks.iter().map(|mark| self.within(mark.span).len());
+        let (held, with_work) =
+            (counts.clone().sum::<usize>(), counts.filter(|&count| count > 0).count());
+        let around = self.within(marks[0].span.hull(marks[marks.len() - 1].span)).len();
+        held * 20 >= around * 19
+            && held * 2 >= self.0.len()
+            && with_work >= MIN_REPEATS
+            && with_work * 4 >= marks.len() * 3
+    }
+
+    pub fn first_repeating(
+        &self,
+        source: StepSource,
+        mut candidates: impl Iterator<Item = Vec<Mark>>,
+        likeness: Likeness,
+    ) -> Option<Found> {
+        candidates.find(|marks| self.repeats(marks, likeness)).map(|marks| Found { source, marks })
+    }
+
+    fn repeats(&self, marks: &[Mark], likeness: Likeness) -> bool {
+        if marks.len() + 1 < MIN_REPEATS || marks.len() > self.0.len() {
+            return false;
+        }
+        let all = Vec::from_iter(marks.iter().map(|mark| self.within(mark.span)));
+        // The first may be warm-up.
+        let judged = &all[usize::from(all.len() > 2)..];
+        let mut by_size = judged.to_vec();
+        by_size.sort_by_key(|period| period.len());
+        let typical = by_size[by_size.len() / 2];
+        let typical_counts = counts_by_name(typical);
+        let is_alike = |period: &[(i64, NameId)]| match likeness {
+            Likeness::Count => period.len().abs_diff(typical.len()) * 4 <= typical.len(),
+            Likeness::Names => {
+                let counts = counts_by_name(period);
+                let twins = counts.iter().map(|(name, &count)| {
+                    count.min(typical_counts.get(name).copied().unwrap_or(0))
+                });
+                twins.sum::<usize>() * 10 >= period.len().max(typical.len()) * 9
+            }
+        };
+        let alike = judged.iter().filter(|period| is_alike(period)).count();
+        let covered: usize = all.iter().map(|period| period.len()).sum();
+        !typical.is_empty()
+            && alike * 5 >= judged.len() * 4
+            && covered * 2 >= self.0.len()
+            && (likeness == Likeness::Count
+                || !self.ends_with_something_new(&all, marks[marks.len() - 1].span.end_ns))
+    }
+
+    /// The layers of a single forward pass repeat too, but are followed by a head or a loss. A loop
+    /// that was cut off is followed only by more of the same.
+    fn ends_with_something_new(&self, periods: &[&[(i64, NameId)]], end_ns: i64) -> bool {
+        let seen: HashSet<NameId> =
+            periods.iter().flat_map(|period| period.iter().map(|&(_, name)| name)).collect();
+        self.within(Span::new(end_ns, i64::MAX)).iter().any(|(_, name)| !seen.contains(name))
+    }
+
+    fn within(&self, span: Span) -> &[(i64, NameId)] {
+        let before = |time| self.0.partition_point(|&(other, _)| other < time);
+        &self.0[before(span.start_ns)..before(span.end_ns)]
+    }
+}
+
+fn counts_by_name(kernels: &[(i64, NameId)]) -> HashMap<NameId, usize> {
+    let mut counts = HashMap::default();
+    kernels.iter().for_each(|&(_, name)| *counts.entry(name).or_default() += 1);
+    counts
+}
+
+/// The periods between the occurrences of each key that recurs, for the rarest keys, since the
+/// step is the longest period. Of keys that occur equally often, the earliest stands for all.
+fn anchors<K: std::hash::Hash + Eq>(
+    occurrences: impl Iterator<Item = (i64, K)>,
+) -> impl Iterator<Item = Vec<Mark>> {
+    let mut times = HashMap::<K, Vec<i64>>::default();
+    occurrences.for_each(|(time, key)| times.entry(key).or_default().push(time));
+    let mut series = Vec::from_iter(times.into_values().filter(|times| times.len() >= MIN_REPEATS));
+    series.iter_mut().for_each(|times| times.sort_unstable());
+    series.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    series.dedup_by_key(|times| times.len());
+    series.into_iter().take(MAX_ANCHORS).map(periods)
+}
+
+/// Graphs are told apart by how many pieces of work they run.
+pub(super) fn between_graph_launches(
+    work: &DeviceWork,
+    launched: &Sequence,
+    roles: &Roles,
+) -> Option<Found> {
+    let mut sizes = HashMap::<i64, usize>::default();
+    for launch in work
+        .pieces
+        .iter()
+        .filter_map(|piece| piece.launch)
+        .filter(|launch| roles.of(launch) == Role::GraphLaunch)
+    {
+        *sizes.entry(launch.span.start_ns).or_default() += 1;
+    }
+    launched.first_repeating(StepSource::GraphLaunch, anchors(sizes.into_iter()), Likeness::Names)
+}
+
+/// The period of the compute kernels on the stream that has most of them, in GPU time.
+pub(super) fn kernel_period(work: &DeviceWork) -> Option<Found> {
+    let kernels =
+        || work.pieces.iter().filter(|piece| piece.class == Class::Compute).map(|piece| piece.work);
+    let mut counts = HashMap::<Option<i64>, usize>::default();
+    kernels().for_each(|kernel| *counts.entry(kernel.stream.get()).or_default() += 1);
+    let (busiest, _) =
+        counts.into_iter().min_by_key(|&(stream, count)| (Reverse(count), stream))?;
+    let on_stream = kernels().filter(|kernel| kernel.stream.get() == busiest);
+    let sequence = Sequence(on_stream.map(|kernel| (kernel.span.start_ns, kernel.name)).collect());
+
+    let has_substance = |marks: &Vec<Mark>| {
+        sequence.within(marks[marks.len() - 1].span).len() >= MIN_KERNELS_IN_PERIOD
+    };
+    let candidates =
+        anchors(sequence.0.iter().copied()).filter(has_substance).filter(|marks| is_steady(marks));
+    sequence.first_repeating(StepSource::KernelPeriod, candidates, Likeness::Names)
+}
+
+/// Whether two in three periods are within a quarter of the median length.
+fn is_steady(marks: &[Mark]) -> bool {
+    let mut lengths = Vec::from_iter(marks.iter().map(|mark| mark.span.len_ns()));
+    let typical = median(&mut lengths).unwrap_or(0);
+    lengths.iter().filter(|length| length.abs_diff(typical) <= typical / 4).count() * 3
+        >= lengths.len() * 2
+}

@@ -1,0 +1,98 @@
+//! A device's memory, and what NVML saw of it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use kerntime_trace::Trace;
+
+use crate::context::Context;
+use crate::host::operator_in;
+use crate::statistics::spread;
+use crate::{Gauge, Memory, Nvml};
+
+const GAUGES: [&str; 7] = [
+    "gpu_utilisation_percent",
+    "memory_utilisation_percent",
+    "memory_used_bytes",
+    "power_milliwatts",
+    "sm_clock_mhz",
+    "memory_clock_mhz",
+    "temperature_celsius",
+];
+const THROTTLE_MASK: &str = "throttle_reasons";
+/// By bit of NVML's mask, from bit 1. Bit 0 only says that the GPU was idle.
+const THROTTLE_REASONS: [&str; 8] = [
+    "application_clocks",
+    "power_cap",
+    "hardware_slowdown",
+    "sync_boost",
+    "software_thermal",
+    "hardware_thermal",
+    "power_brake",
+    "display_clocks",
+];
+
+pub(crate) fn memory(device: i64, context: &Context) -> Option<Memory> {
+    let Context { trace, host, .. } = context;
+    let samples = || trace.memory.iter().filter(|sample| sample.device == device);
+    let (stated_allocated, stated_reserved) =
+        trace.metadata.capture.torch_memory.get(&device).copied().unwrap_or_default();
+    let peak = samples().max_by_key(|sample| {
+        (
+            sample.allocated_bytes.unsigned(),
+            Reverse(sample.time_ns),
+            trace.names.get(trace.threads[sample.thread.index()].id),
+        )
+    });
+    let sampled = peak.and_then(|peak| peak.allocated_bytes.unsigned());
+    let operator =
+        peak.filter(|_| sampled.is_some() && sampled >= stated_allocated).and_then(|peak| {
+            // Every allocation is in an `aten::empty`; the operator that called that says more.
+            let stack = host.stack(peak.thread, peak.time_ns);
+            let is_telling = |name| {
+                !["aten::empty", "aten::resize_"]
+                    .iter()
+                    .any(|start| trace.names.get(name).starts_with(start))
+            };
+            operator_in(stack.clone().filter(|event| is_telling(event.name)))
+                .or_else(|| operator_in(stack))
+        });
+    let memory = Memory {
+        peak_allocated_bytes: sampled.max(stated_allocated),
+        peak_reserved_bytes: samples()
+            .filter_map(|sample| sample.reserved_bytes.unsigned())
+            .chain(stated_reserved)
+            .max(),
+        operator_at_peak: operator.map(|operator| host.label(operator.name)),
+    };
+    memory.peak_allocated_bytes.or(memory.peak_reserved_bytes).map(|_| memory)
+}
+
+pub(crate) fn nvml(device: i64, trace: &Trace) -> Option<Nvml> {
+    let mut values = BTreeMap::<&str, Vec<u64>>::new();
+    for sample in trace.nvml.iter().filter(|sample| sample.device == device) {
+        values.entry(trace.names.get(sample.gauge)).or_default().push(sample.value);
+    }
+    let throttle_reasons = values.remove(THROTTLE_MASK).map(|masks| {
+        let seen = masks.into_iter().fold(0, |seen, mask| seen | mask);
+        THROTTLE_REASONS
+            .iter()
+            .zip(1..)
+            .filter(|&(_, bit)| seen >> bit & 1 == 1)
+            .map(|(reason, _)| (*reason).to_owned())
+            .collect()
+    });
+    let gauges = BTreeMap::from_iter(
+        values.into_iter().filter(|(name, _)| GAUGES.contains(name)).filter_map(
+            |(name, values)| {
+                let samples = values.len() as u64;
+                let mean = values.iter().map(|&value| u128::from(value)).sum::<u128>() as f64
+                    / samples as f64;
+                spread(values).map(|spread| {
+                    (name.to_owned(), Gauge { samples, mean, p95: spread.p95, peak: spread.peak })
+                })
+            },
+        ),
+    );
+    (!gauges.is_empty() || throttle_reasons.is_some()).then_some(Nvml { gauges, throttle_reasons })
+}

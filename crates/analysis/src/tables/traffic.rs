@@ -1,0 +1,95 @@
+//! How work reaches the device and moves on it: copies, streams and the launch queue.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::sorted;
+use crate::context::Context;
+use crate::copies::{Direction, is_pageable};
+use crate::statistics::{ratio, spread};
+use crate::work::DeviceWork;
+use crate::{CopyRow, LaunchStatistics, StreamRow};
+
+pub(crate) fn copies(work: &DeviceWork, context: &Context) -> Vec<CopyRow> {
+    let mut kinds = HashMap::default();
+    // With the time of the copies whose size is known.
+    let mut rows = BTreeMap::<Direction, (CopyRow, u64)>::new();
+    for copy in work.pieces.iter().filter(|piece| !piece.is_kernel()) {
+        let (direction, is_pageable) = *kinds.entry(copy.work.name).or_insert_with(|| {
+            let name = context.trace.names.get(copy.work.name);
+            (Direction::of(name), is_pageable(name))
+        });
+        let (row, sized_ns) = rows.entry(direction).or_insert_with(|| {
+            let direction = direction.as_str().to_owned();
+            (
+                CopyRow {
+                    direction,
+                    count: 0,
+                    pageable_count: 0,
+                    total_ns: 0,
+                    bytes: None,
+                    bytes_per_second: None,
+                },
+                0,
+            )
+        });
+        row.count += 1;
+        row.pageable_count += u64::from(is_pageable);
+        row.total_ns = row.total_ns.saturating_add(copy.span.len_ns());
+        if let Some(bytes) = copy.work.bytes.unsigned() {
+            row.bytes = Some(bytes.saturating_add(row.bytes.unwrap_or(0)));
+            *sized_ns = sized_ns.saturating_add(copy.span.len_ns());
+        }
+    }
+    let rows = rows.into_values().map(|(row, sized_ns)| CopyRow {
+        bytes_per_second: row.bytes.and_then(|bytes| Some(ratio(bytes, sized_ns)? * 1e9)),
+        ..row
+    });
+    sorted(rows, |row| (row.total_ns, &row.direction))
+}
+
+pub(crate) fn streams(work: &DeviceWork) -> Vec<StreamRow> {
+    // With the time until which the stream is known to be busy.
+    let mut rows = BTreeMap::<Option<i64>, (StreamRow, i64)>::new();
+    for piece in &work.pieces {
+        let stream = piece.work.stream.get();
+        let (row, busy_until) = rows.entry(stream).or_insert((
+            StreamRow { stream, kernel_count: 0, copy_count: 0, active_ns: 0 },
+            i64::MIN,
+        ));
+        *if piece.is_kernel() { &mut row.kernel_count } else { &mut row.copy_count } += 1;
+        let from = piece.span.start_ns.max(*busy_until);
+        *busy_until = piece.span.end_ns.max(from);
+        row.active_ns += busy_until.abs_diff(from);
+    }
+    let mut rows = Vec::from_iter(rows.into_values().map(|(row, _)| row));
+    rows.sort_by_key(|row| Reverse(row.active_ns));
+    rows
+}
+
+pub(crate) fn launches(work: &DeviceWork) -> Option<LaunchStatistics> {
+    let launched =
+        || work.pieces.iter().filter_map(|piece| Some((piece.launch?.span, piece.span.start_ns)));
+    let mut asked = Vec::from_iter(launched().map(|(launch, _)| launch.start_ns));
+    asked.sort();
+    let mut starts = launched().map(|(_, start)| start).peekable();
+    let mut started = 0;
+    let depths = asked.iter().zip(0_u64..).map(|(&time, earlier)| {
+        while starts.next_if(|&start| start <= time).is_some() {
+            started += 1;
+        }
+        earlier.saturating_sub(started)
+    });
+    Some(LaunchStatistics {
+        count: asked.len() as u64,
+        queue_depth: spread(depths.collect())?,
+        call_ns: spread(launched().map(|(launch, _)| launch.len_ns()).collect())?,
+        latency_ns: spread(
+            launched()
+                .map(|(launch, start)| start.max(launch.end_ns).abs_diff(launch.end_ns))
+                .collect(),
+        )?,
+    })
+}

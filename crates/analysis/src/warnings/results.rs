@@ -1,0 +1,104 @@
+//! Results that could mislead. Odd steps are pointed out, never left out.
+
+use super::warning;
+use crate::findings::{UNEXPLAINED_WAIT, Verdict};
+use crate::steps::odd::{Oddity, oddities};
+use crate::{Device, Options, Warning};
+
+/// Past this share of unexplained waiting, the ratios say little.
+const UNEXPLAINED_SHARE: f64 = 0.2;
+
+pub(crate) fn of_device(
+    device: &Device,
+    verdict: &Verdict,
+    options: &Options,
+    has_markers: bool,
+) -> Vec<Warning> {
+    let single = [of_waiting(device, verdict), of_window(device, options, has_markers)];
+    single.into_iter().flatten().chain(of_steps(device, options)).collect()
+}
+
+fn of_waiting(device: &Device, verdict: &Verdict) -> Option<Warning> {
+    let id = device.device;
+    let inside = verdict.findings.iter().find(|finding| finding.code == UNEXPLAINED_WAIT);
+    if let Some(finding) = inside.filter(|finding| finding.share > UNEXPLAINED_SHARE) {
+        let percent = finding.share * 100.0;
+        let message = format!(
+            "For {percent:.0}% of the window the CPU waited for GPU {id}, which shows no work then. Kernels are probably missing, so the activity ratio is a lower bound."
+        );
+        return Some(warning("ratio_is_lower_bound", 1, message));
+    }
+    let before_ns = verdict.unexplained_before_ns;
+    (before_ns as f64 > device.in_window.window_ns as f64 * UNEXPLAINED_SHARE).then(|| {
+        let millis = before_ns as f64 / 1e6;
+        let message = format!("The first step began with {millis:.1} ms of {UNEXPLAINED_WAIT}: the CPU waited for GPU {id}, which shows no work then. That is taken for work from before the capture, and is not in the window. --window events includes it; that ratio is only a lower bound.");
+        warning("wait_before_window", 1, message)
+    })
+}
+
+fn of_window(device: &Device, options: &Options, has_markers: bool) -> Option<Warning> {
+    let id = device.device;
+    let (code, message) = if device.in_file.kernel_count == 0 {
+        (
+            "no_kernels",
+            format!(
+                "GPU {id} has copies but no kernels. If the job ran kernels there, they were not recorded."
+            ),
+        )
+    } else if device.in_window.kernel_count == 0
+        && device.in_window.kernel_active_ns == 0
+        && !device.steps.is_empty()
+    {
+        (
+            "kernels_outside_steps",
+            format!(
+                "All the kernels of GPU {id} ran outside its steps. --window gpu measures the time in which they ran."
+            ),
+        )
+    } else if has_markers && device.steps.is_empty() && options.window.is_none() {
+        (
+            "steps_in_other_process",
+            format!(
+                "The trace marks steps, but not in the process that drives GPU {id}, so that is measured over all events."
+            ),
+        )
+    } else {
+        return None;
+    };
+    Some(warning(code, 1, message))
+}
+
+fn of_steps(device: &Device, options: &Options) -> impl Iterator<Item = Warning> {
+    let oddities = oddities(&device.steps);
+    let advice = advice(&oddities, options.first_step());
+    let kinds = [
+        (Oddity::WarmUp, "warm_up_step", "warm-up: over twice as long as the later steps"),
+        (Oddity::Stub, "stub_step", "a stub: very short, with next to no kernels"),
+    ];
+    kinds.into_iter().filter_map(move |(kind, code, looks)| {
+        let mut steps =
+            device.steps.iter().zip(&oddities).filter(|(_, oddity)| **oddity == Some(kind));
+        let (name, others) = (&steps.next()?.0.name, steps.count());
+        let like = if others > 0 { format!(" (like {others} more)") } else { String::new() };
+        Some(warning(
+            code,
+            others as u64 + 1,
+            format!("{name:.60}{like} looks like {looks}. It is counted{advice}."),
+        ))
+    })
+}
+
+/// The selection that leaves warm-up and stubs out, if one range can.
+fn advice(oddities: &[Option<Oddity>], first_position: usize) -> String {
+    let is_kept = |oddity: &Option<Oddity>| matches!(oddity, None | Some(Oddity::Slow));
+    match (oddities.iter().position(is_kept), oddities.iter().rposition(is_kept)) {
+        (Some(first), Some(last)) if oddities[first..last].iter().all(is_kept) => {
+            format!(
+                "; --steps {}..{} leaves it out",
+                first_position + first,
+                first_position + last + 1
+            )
+        }
+        _ => String::new(),
+    }
+}

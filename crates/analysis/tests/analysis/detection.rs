@@ -1,0 +1,95 @@
+//! Steps without `ProfilerStep`.
+
+use kerntime_analysis::{Device, Options, StepSource, WindowSource};
+use kerntime_simulator::Job;
+use serde_json::Value;
+
+use crate::{analyse, analyse_bytes, annotation, call, kernel, launch};
+
+#[test]
+fn each_clue_finds_the_step_time_when_the_better_ones_are_gone() {
+    let (trace, truth) = Job { steps: 7, noise_percent: 0, ..Job::default() }.simulate();
+    let mut trace = String::from_utf8(trace).unwrap();
+    for (from, to, source, window) in [
+        ("ProfilerStep#", "iteration ", StepSource::Range, WindowSource::Annotation),
+        (
+            r#""user_annotation", "name": "iteration"#,
+            r#""gone", "name": ""#,
+            StepSource::Optimizer,
+            WindowSource::Annotation,
+        ),
+        ("Optimizer.step#", "update ", StepSource::RangePeriod, WindowSource::Annotation),
+        ("user_annotation", "gone", StepSource::KernelPeriod, WindowSource::Inferred),
+        ("cuda_runtime", "gone", StepSource::KernelPeriod, WindowSource::Inferred),
+    ] {
+        trace = trace.replace(from, to);
+        let device = analyse_bytes(trace.as_bytes(), &Options::default()).devices.remove(0);
+        assert_eq!((device.step_source, device.window_source), (Some(source), window));
+        assert_eq!(device.step_time.median_ns, Some(truth.steps[3].time_ns), "{source:?}");
+    }
+}
+
+/// One kernel for each letter, 10 µs apart.
+fn sequence(letters: &str) -> Device {
+    let kernels = letters
+        .chars()
+        .zip(1..)
+        .map(|(letter, at)| kernel(&letter.to_string(), 0, (at * 10, at * 10 + 5)));
+    analyse(&Vec::from_iter(kernels)).devices.remove(0)
+}
+
+#[test]
+fn the_period_is_the_longest_that_clearly_repeats() {
+    assert_eq!(sequence(&"eababababz".repeat(4)).step_time.median_ns, Some(100_000));
+    assert_eq!(sequence("xybcabcabcabcab").step_time.median_ns, Some(30_000));
+    for unclear in
+        ["aaaaaaaa", "abcabc", "eababababababz", "abacbbcacbaabccbacab", "abababcdefghijklmnop"]
+    {
+        assert_eq!(sequence(unclear).window_source, WindowSource::Events, "{unclear}");
+    }
+}
+
+#[test]
+fn graph_launches_mark_steps_however_far_ahead_the_cpu_is() {
+    let replay = |id: i64| {
+        [
+            call("cudaGraphLaunch", id, (id, id + 1)),
+            kernel("a", id, (id * 100, id * 100 + 60)),
+            kernel("b", id, (id * 100 + 60, id * 100 + 100)),
+        ]
+    };
+    let device = analyse(&Vec::from_iter((1..7).flat_map(replay))).devices.remove(0);
+    assert_eq!(
+        (device.step_source, device.step_time.median_ns),
+        (Some(StepSource::GraphLaunch), Some(100_000))
+    );
+}
+
+#[test]
+fn a_servers_steps_are_pooled_only_with_their_like() {
+    let names = [
+        "step[EXTEND bs=2 toks=900]",
+        "step[DECODE bs=2]",
+        "execute_context_0(0)_generation_2(2)",
+        "execute_context_1(80)_generation_2(2)",
+        "step[DECODE bs=2]",
+    ];
+    let pass = |(name, id): (&&str, i64)| -> [Value; 3] {
+        let span = (
+            id * 1000,
+            id * 1000 + if name.contains("DECODE") || name.contains("_0(") { 100 } else { 900 },
+        );
+        [annotation(name, span), launch(id, (span.0, span.0)), kernel("a", id, span)]
+    };
+    let analysis = analyse(&Vec::from_iter(names.iter().zip(1..).flat_map(pass)));
+    let device = &analysis.devices[0];
+    let groups = device.step_groups.iter().map(|group| {
+        (group.batch.phase.as_deref().unwrap(), group.batch.batch_size.unwrap(), group.count)
+    });
+    assert_eq!(Vec::from_iter(groups), [("decode", 2, 3), ("mixed", 3, 1), ("prefill", 2, 1)]);
+    assert_eq!(
+        (device.step_time.p95_ns, device.steps[0].batch.phase.as_deref()),
+        (Some(100_000), Some("prefill"))
+    );
+    assert_eq!((analysis.warnings, analysis.findings), (vec![], vec![]));
+}

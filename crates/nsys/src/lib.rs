@@ -1,0 +1,49 @@
+//! An Nsight Systems SQLite export (`nsys export --type sqlite`) as a [`Trace`].
+//!
+//! Kept: kernels, copies, fills, runtime and driver calls, NVTX ranges and the GPUs' names. Tables
+//! and columns differ between releases, so each is looked up by name and may be missing.
+
+mod database;
+mod names;
+mod tables;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use kerntime_trace::{Error, Foreign, Limits, Trace};
+
+use crate::database::Database;
+
+/// Reads the database whose bytes are `content`. SQLite needs a file: `stored_at`, if that holds
+/// those very bytes, and otherwise a temporary copy.
+pub fn read(
+    content: &mut dyn Read,
+    stored_at: Option<&Path>,
+    limits: &Limits,
+) -> Result<Trace, Error> {
+    if let Some(path) = stored_at.filter(|path| is_plain_database(path)) {
+        return read_file(path, limits);
+    }
+    let mut copy = tempfile::NamedTempFile::new()?;
+    io::copy(content, &mut copy)?;
+    read_file(copy.path(), limits)
+}
+
+fn is_plain_database(path: &Path) -> bool {
+    let mut head = [0; 6];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
+        && head == *b"SQLite"
+}
+
+fn read_file(path: &Path, limits: &Limits) -> Result<Trace, Error> {
+    let database = Database::open(path, limits)?;
+    if database.has_table("rocpd_op") {
+        return Err(Error::NotATrace(Foreign::RpdDatabase));
+    }
+    if !database.has_table("StringIds") {
+        return Err(Error::NotATrace(Foreign::OtherDatabase));
+    }
+    tables::read(&database)
+}

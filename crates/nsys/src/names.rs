@@ -1,0 +1,48 @@
+//! Nsight's names and codes, spelled as Kineto spells them.
+
+/// By `copyKind`, from 1. The last three are migrations of unified memory.
+const DIRECTIONS: [&str; 13] = [
+    "HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP", "HtoD", "DtoH",
+    "DtoD",
+];
+/// By memory kind. Unlike CUPTI's, Nsight's start with pageable.
+const MEMORY_KINDS: [&str; 7] =
+    ["Pageable", "Pinned", "Device", "Array", "Managed", "Device Static", "Managed Static"];
+
+fn look_up(table: &[&'static str], index: Option<i64>) -> &'static str {
+    index.and_then(|index| table.get(usize::try_from(index).ok()?)).unwrap_or(&"Unknown")
+}
+
+pub(crate) fn copy(kind: Option<i64>, from: Option<i64>, to: Option<i64>) -> String {
+    let direction = look_up(&DIRECTIONS, kind.and_then(|kind| kind.checked_sub(1)));
+    format!(
+        "Memcpy {direction} ({} -> {})",
+        look_up(&MEMORY_KINDS, from),
+        look_up(&MEMORY_KINDS, to)
+    )
+}
+
+pub(crate) fn fill(memory: Option<i64>) -> String {
+    format!("Memset ({})", look_up(&MEMORY_KINDS, memory))
+}
+
+/// `cudaLaunchKernel_v7000` without its version; a short one, as in `_v2`, is part of the name.
+pub(crate) fn call(name: &str) -> &str {
+    match name.rsplit_once("_v") {
+        Some((bare, version))
+            if version.len() >= 4 && version.bytes().all(|byte| byte.is_ascii_digit()) =>
+        {
+            bare
+        }
+        _ => name,
+    }
+}
+
+/// The operator and input shapes in a range of PyTorch's `emit_nvtx`, such as
+/// `aten::mm, seq = 4, op_id = 9, sizes = [[2, 3], [3, 4]], input_op_ids = [...]`.
+pub(crate) fn operator(range: &str) -> Option<(&str, &str)> {
+    let numbered =
+        [", seq = ", ", op_id = ", ", sizes = "].iter().filter_map(|key| range.find(key)).min()?;
+    let sizes = range.split_once(", sizes = ").map_or("", |(_, sizes)| sizes);
+    Some((&range[..numbered], sizes.split(", input_op_ids").next().unwrap_or_default()))
+}

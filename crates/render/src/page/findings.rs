@@ -1,0 +1,48 @@
+//! Why the GPU waited.
+
+use kerntime_analysis::Finding;
+
+use super::{Block, Cause, View};
+use crate::units::{self, duration, percent};
+
+const FINDINGS_LISTED: usize = 3;
+
+/// Each finding comes with the words that say whose it is, if that is not plain.
+pub(super) fn list<'a>(
+    findings: impl Iterator<Item = (&'a Finding, String)>,
+    view: &View,
+) -> Vec<Block> {
+    let mut causes = Vec::from_iter(findings.map(|(finding, owner)| cause(finding, &owner, view)));
+    let hidden = if view.full { 0 } else { causes.len().saturating_sub(FINDINGS_LISTED) };
+    causes.truncate(causes.len() - hidden);
+    let note = (hidden > 0).then(|| {
+        Block::Note(format!("--full shows {}.", units::counted(hidden, "smaller finding")))
+    });
+    (!causes.is_empty()).then_some(Block::Causes(causes)).into_iter().chain(note).collect()
+}
+
+fn cause(finding: &Finding, owner: &str, view: &View) -> Cause {
+    let evidence = &finding.evidence;
+    let mut message = finding.message.clone();
+    if let Some(source) = &evidence.source {
+        // The file and its folder are enough to find it.
+        let start = source.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1);
+        message += &format!(" See {}.", &source[start..]);
+    }
+    if view.full {
+        let step = evidence.step.as_ref().map_or(String::new(), |step| format!(", in {step}"));
+        let length = duration(evidence.end_ns - evidence.start_ns);
+        message +=
+            &format!(" Longest: {length} at {} into the trace{step}.", duration(evidence.start_ns));
+    }
+    Cause {
+        code: finding.code.clone(),
+        cost: format!(
+            "{}, {} of the window{owner}",
+            duration(finding.cost_ns),
+            percent(Some(finding.share))
+        ),
+        message,
+        advice: finding.advice.clone(),
+    }
+}

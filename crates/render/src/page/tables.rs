@@ -1,0 +1,239 @@
+//! A device's tables, shown on request.
+
+use kerntime_analysis::{Device, NamedTime, Spread};
+
+use super::Align::{Left, Right};
+use super::{Block, Cell, Table, View};
+use crate::units::{self, UNKNOWN, count, duration, percent, percent_of, size};
+
+const ROWS_LISTED: usize = 15;
+const SHAPES_LISTED: usize = 3;
+
+/// A table that can be asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableName {
+    Kernels,
+    Operators,
+    Annotations,
+    Modules,
+    Copies,
+    Streams,
+    Launches,
+    Memory,
+}
+
+pub(super) fn table(name: TableName, device: &Device, view: &View) -> Vec<Block> {
+    let (mut table, if_empty) = match name {
+        TableName::Kernels => (kernels(device), "No kernels."),
+        TableName::Operators => (operators(device, view), "No operators."),
+        TableName::Annotations => {
+            (scopes("Annotation", &device.annotations, device), "No annotation encloses a launch.")
+        }
+        TableName::Modules => {
+            (scopes("Module", &device.modules, device), "No modules: record with with_stack=True.")
+        }
+        TableName::Copies => (copies(device), "No copies."),
+        TableName::Streams => (streams(device), "No streams."),
+        TableName::Launches => (launches(device), "No launches were recorded."),
+        TableName::Memory => (memory(device), "No memory events: record with profile_memory=True."),
+    };
+    if table.rows.is_empty() {
+        return vec![Block::Paragraph(if_empty.to_owned())];
+    }
+    let hidden = if view.full { 0 } else { table.rows.len().saturating_sub(ROWS_LISTED) };
+    table.rows.truncate(table.rows.len() - hidden);
+    let note = (hidden > 0)
+        .then(|| Block::Note(format!("--full shows {}.", units::counted(hidden, "more row"))));
+    [Block::Table(table)].into_iter().chain(note).collect()
+}
+
+fn kernels(device: &Device) -> Table {
+    let rows = device.kernels.iter().map(|kernel| {
+        [
+            Cell::Name(kernel.short_name.clone(), 44),
+            kernel.family.as_str().into(),
+            count(kernel.time.count).into(),
+            duration(kernel.time.total_ns).into(),
+            duration(kernel.median_ns).into(),
+            duration(kernel.p95_ns).into(),
+            percent(kernel.share).into(),
+        ]
+    });
+    Table::new(
+        [
+            ("Kernel (whole file)", Left),
+            ("Family", Left),
+            ("Count", Right),
+            ("Time", Right),
+            ("Median", Right),
+            ("p95", Right),
+            ("Share", Right),
+        ],
+        rows,
+    )
+}
+
+fn operators(device: &Device, view: &View) -> Table {
+    let listed = if view.full { usize::MAX } else { SHAPES_LISTED };
+    let share = |ns| Cell::from(percent_of(ns, device.in_file.kernel_sum_ns));
+    let rows = device.operators.iter().flat_map(|operator| {
+        let copies = if operator.copy_ns > 0 { duration(operator.copy_ns) } else { String::new() };
+        let whole = (Cell::Name(operator.name.clone(), 44), operator.time, copies);
+        let shapes = operator
+            .shapes
+            .iter()
+            .take(listed)
+            .map(|shapes| (Cell::Indented(shapes.name.clone()), shapes.time, String::new()));
+        [whole].into_iter().chain(shapes)
+    });
+    let rows = rows.map(|(name, time, copies)| {
+        [
+            name,
+            count(time.count).into(),
+            duration(time.total_ns).into(),
+            share(time.total_ns),
+            copies.into(),
+        ]
+    });
+    Table::new(
+        [
+            ("Operator (whole file)", Left),
+            ("Kernels", Right),
+            ("Time", Right),
+            ("Share", Right),
+            ("Copies", Right),
+        ],
+        rows,
+    )
+}
+
+fn scopes(kind: &str, scopes: &[NamedTime], device: &Device) -> Table {
+    let rows = scopes.iter().map(|NamedTime { name, time, .. }| {
+        let share = percent_of(time.total_ns, device.in_file.kernel_sum_ns);
+        [
+            Cell::Name(name.clone(), 50),
+            count(time.count).into(),
+            duration(time.total_ns).into(),
+            share.into(),
+        ]
+    });
+    Table::new(
+        [
+            (&format!("{kind} (whole file)"), Left),
+            ("Kernels", Right),
+            ("Time", Right),
+            ("Share", Right),
+        ],
+        rows,
+    )
+}
+
+fn copies(device: &Device) -> Table {
+    let rows = device.copies.iter().map(|copies| {
+        let rate =
+            copies.bytes_per_second.map_or(UNKNOWN.to_owned(), |rate| size(rate as u64) + "/s");
+        let bytes = copies.bytes.map_or(UNKNOWN.to_owned(), size);
+        [
+            copies.direction.replace('_', " "),
+            count(copies.count),
+            count(copies.pageable_count),
+            duration(copies.total_ns),
+            bytes,
+            rate,
+        ]
+        .map(Cell::from)
+    });
+    Table::new(
+        [
+            ("Copies (whole file)", Left),
+            ("Count", Right),
+            ("Pageable", Right),
+            ("Time", Right),
+            ("Size", Right),
+            ("Bandwidth", Right),
+        ],
+        rows,
+    )
+}
+
+fn streams(device: &Device) -> Table {
+    let rows = device.streams.iter().map(|row| {
+        let stream = row.stream.map_or(UNKNOWN.to_owned(), |stream| stream.to_string());
+        [stream, count(row.kernel_count), count(row.copy_count), duration(row.active_ns)]
+            .map(Cell::from)
+    });
+    Table::new(
+        [("Stream (whole file)", Left), ("Kernels", Right), ("Copies", Right), ("Active", Right)],
+        rows,
+    )
+}
+
+fn launches(device: &Device) -> Table {
+    let row = |label: &str, spread: &Spread, show: fn(u64) -> String| {
+        [label.to_owned(), show(spread.median), show(spread.p95), show(spread.peak)].map(Cell::from)
+    };
+    let rows = device.launches.iter().flat_map(|launches| {
+        [
+            row("launch call", &launches.call_ns, duration),
+            row("from its return to the start", &launches.latency_ns, duration),
+            row("queue depth", &launches.queue_depth, count),
+        ]
+    });
+    Table::new(
+        [("Launches (whole file)", Left), ("Median", Right), ("p95", Right), ("Peak", Right)],
+        rows,
+    )
+}
+
+fn memory(device: &Device) -> Table {
+    let rows = device.memory.iter().flat_map(|memory| {
+        let operator = memory.operator_at_peak.clone().unwrap_or_default();
+        [
+            ("allocated", memory.peak_allocated_bytes, operator),
+            ("reserved", memory.peak_reserved_bytes, String::new()),
+        ]
+    });
+    let rows = rows.filter_map(|(label, bytes, operator)| {
+        Some([label.into(), size(bytes?).into(), Cell::Name(operator, 44)])
+    });
+    Table::new([("Memory", Left), ("Peak", Right), ("Reached in", Left)], rows)
+}
+
+/// NVML's gauges, apart from the ratios because its utilisation is another thing.
+pub(super) fn nvml(device: &Device) -> Vec<Block> {
+    type Show = fn(f64) -> String;
+    const GAUGES: [(&str, &str, Show); 5] = [
+        ("gpu_utilisation_percent", "utilisation", |percent| format!("{percent:.0}%")),
+        ("memory_used_bytes", "memory used", |bytes| size(bytes as u64)),
+        ("power_milliwatts", "power", |milliwatts| format!("{:.0} W", milliwatts / 1000.0)),
+        ("sm_clock_mhz", "SM clock", |megahertz| format!("{megahertz:.0} MHz")),
+        ("temperature_celsius", "temperature", |degrees| format!("{degrees:.0} °C")),
+    ];
+    let Some(nvml) = &device.nvml else { return Vec::new() };
+    let rows = GAUGES.iter().filter_map(|(key, label, show)| {
+        let gauge = nvml.gauges.get(*key)?;
+        Some(
+            [
+                (*label).to_owned(),
+                show(gauge.mean),
+                show(gauge.p95 as f64),
+                show(gauge.peak as f64),
+            ]
+            .map(Cell::from),
+        )
+    });
+    let table = Table::new(
+        [
+            ("NVML samples (not the activity ratio)", Left),
+            ("Mean", Right),
+            ("p95", Right),
+            ("Peak", Right),
+        ],
+        rows,
+    );
+    let throttled = nvml.throttle_reasons.as_ref().filter(|reasons| !reasons.is_empty());
+    let note = throttled.map(|reasons| {
+        Block::Note(format!("Clocks were held down by: {}.", reasons.join(", ").replace('_', " ")))
+    });
+    [Block::Table(table)].into_iter().chain(note).collect()
+}

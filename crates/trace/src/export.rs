@@ -1,0 +1,263 @@
+//! Writes a [`Trace`] from any producer as a clean Kineto trace.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use foldhash::{HashMap, HashSet};
+
+use crate::write::{Flow, Members, Row, Value, Writer};
+use crate::{HostEvent, HostKind, Metadata, NameId, Span, Thread, Trace, Work, WorkKind};
+
+/// Where ids go that are not numbers, or that would clash with a GPU's.
+const SPARE_IDS: i64 = 1_000_000_000;
+
+/// The part of a trace to write. Calls are kept if they launch kept work, or lie in `span`.
+pub struct Selection<'a> {
+    pub span: Span,
+    pub keeps_work: &'a dyn Fn(&Work) -> bool,
+    pub keeps_event: &'a dyn Fn(&HostEvent) -> bool,
+}
+
+impl Selection<'_> {
+    pub const EVERYTHING: Self =
+        Self { span: Span::new(i64::MIN, i64::MAX), keeps_work: &|_| true, keeps_event: &|_| true };
+
+    fn holds(&self, time_ns: i64) -> bool {
+        (self.span.start_ns..self.span.end_ns).contains(&time_ns)
+    }
+}
+
+pub fn export(trace: &Trace, selection: &Selection, sink: impl Write) -> io::Result<()> {
+    let mut export = Export { trace, selection, writer: begin(&trace.metadata, sink) };
+    let work = Vec::from_iter(trace.work.iter().filter(|work| (selection.keeps_work)(work)));
+    let launched: HashSet<i64> = work.iter().filter_map(|work| work.correlation.get()).collect();
+    let rows = host_rows(trace);
+    for (thread, &row) in trace.threads.iter().zip(&rows) {
+        export.thread(thread, row, &launched)?;
+    }
+    export.work(&work)?;
+    export.samples(&rows)?;
+    export.writer.finish(&[]).map(drop)
+}
+
+fn begin<W: Write>(metadata: &Metadata, sink: W) -> Writer<W> {
+    fn objects<'a, const N: usize>(members: &'a [[(&'a str, Value<'a>); N]]) -> Vec<Value<'a>> {
+        members.iter().map(|members| Value::Object(members)).collect()
+    }
+    let Metadata { rank, device_names, simulated, capture } = metadata;
+    let devices = Vec::from_iter(
+        device_names.iter().map(|(&id, name)| [("id", id.into()), ("name", name.as_str().into())]),
+    );
+    let peaks =
+        Vec::from_iter(capture.torch_memory.iter().map(|(&device, &(allocated, reserved))| {
+            [
+                ("device", device.into()),
+                ("peak_allocated_bytes", allocated.into()),
+                ("peak_reserved_bytes", reserved.into()),
+            ]
+        }));
+    let (devices, peaks, rank_member) =
+        (objects(&devices), objects(&peaks), [("rank", (*rank).into())]);
+    let capture_members = [
+        ("dropped_records", capture.dropped_records.into()),
+        ("untimed_records", capture.untimed_records.into()),
+        ("cut_short", capture.cut_short.into()),
+        ("nvml_unavailable", capture.nvml_unavailable.as_deref().into()),
+        ("torch_memory", Value::List(&peaks)),
+    ];
+    let members = [
+        Some(("deviceProperties", Value::List(&devices))),
+        rank.map(|_| ("distributedInfo", Value::Object(&rank_member))),
+        simulated.then_some(("kerntimeSimulated", true.into())),
+        (*capture != Default::default())
+            .then_some(("kerntimeCapture", Value::Object(&capture_members))),
+        Some(("displayTimeUnit", "ms".into())),
+    ];
+    Writer::new(sink, &Vec::from_iter(members.into_iter().flatten()))
+}
+
+/// A numeric row for each thread.
+fn host_rows(trace: &Trace) -> Vec<Row> {
+    let devices: HashSet<i64> = trace.work.iter().map(|work| work.device).collect();
+    let mut spare = HashMap::<NameId, i64>::default();
+    let mut number = |name, is_process| {
+        let next = SPARE_IDS + spare.len() as i64;
+        let own =
+            trace.names.get(name).parse().ok().filter(|id| !(is_process && devices.contains(id)));
+        own.unwrap_or_else(|| *spare.entry(name).or_insert(next))
+    };
+    trace
+        .threads
+        .iter()
+        .map(|thread| Row { pid: number(thread.process, true), tid: number(thread.id, false) })
+        .collect()
+}
+
+struct Export<'a, W> {
+    trace: &'a Trace,
+    selection: &'a Selection<'a>,
+    writer: Writer<W>,
+}
+
+impl<W: Write> Export<'_, W> {
+    fn thread(&mut self, thread: &Thread, row: Row, launched: &HashSet<i64>) -> io::Result<()> {
+        let Self { trace, selection, .. } = *self;
+        for event in thread.events.iter().filter(|event| (selection.keeps_event)(event)) {
+            let category = match event.kind {
+                HostKind::Step | HostKind::Annotation => "user_annotation",
+                HostKind::Frame => "python_function",
+                HostKind::Operator => "cpu_op",
+            };
+            let args = [
+                (
+                    "step_name",
+                    (event.kind == HostKind::Step).then(|| trace.names.get(event.name)).into(),
+                ),
+                (
+                    "Input Dims",
+                    (event.shapes != NameId::EMPTY).then(|| trace.names.get(event.shapes)).into(),
+                ),
+            ];
+            self.range(category, event.name, row, event.span, event.arguments, &args)?;
+        }
+        for call in &thread.calls {
+            let launch = call.correlation.get().filter(|id| launched.contains(id));
+            if launch.is_none() && !selection.holds(call.span.start_ns) {
+                continue;
+            }
+            let name = trace.names.get(call.name);
+            let is_driver =
+                name.strip_prefix("cu").is_some_and(|rest| rest.starts_with(char::is_uppercase));
+            let category = if is_driver { "cuda_driver" } else { "cuda_runtime" };
+            self.range(
+                category,
+                call.name,
+                row,
+                call.span,
+                NameId::EMPTY,
+                &[("correlation", call.correlation.get().into())],
+            )?;
+            if let Some(id) = launch {
+                self.writer.flow(Flow::Launch, id, row, call.span.start_ns)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn work(&mut self, work: &[&Work]) -> io::Result<()> {
+        let mut rows = BTreeSet::new();
+        for work in work {
+            let stream = work.stream.get();
+            let row = Row { pid: work.device, tid: stream.unwrap_or(-1) };
+            rows.insert(row);
+            let category = match work.kind {
+                WorkKind::Copy if self.trace.names.get(work.name).starts_with("Memset") => {
+                    "gpu_memset"
+                }
+                WorkKind::Copy => "gpu_memcpy",
+                WorkKind::Kernel | WorkKind::CollectiveKernel => "kernel",
+            };
+            let correlation = work.correlation.get();
+            let args = [
+                ("device", work.device.into()),
+                ("stream", stream.into()),
+                ("correlation", correlation.into()),
+                ("bytes", work.bytes.get().into()),
+            ];
+            self.range(category, work.name, row, work.span, work.arguments, &args)?;
+            if let Some(id) = correlation {
+                self.writer.flow(Flow::Work, id, row, work.span.start_ns)?;
+            }
+        }
+        for row in rows {
+            self.writer.metadata(
+                "process_name",
+                row,
+                &[("name", format!("GPU {}", row.pid).as_str().into())],
+            )?;
+            self.writer.metadata(
+                "thread_name",
+                row,
+                &[("name", format!("stream {}", row.tid).as_str().into())],
+            )?;
+        }
+        Ok(())
+    }
+
+    fn samples(&mut self, host_rows: &[Row]) -> io::Result<()> {
+        let Self { trace, selection, .. } = *self;
+        for overhead in
+            trace.overheads.iter().filter(|overhead| selection.holds(overhead.span.start_ns))
+        {
+            self.range(
+                "overhead",
+                overhead.name,
+                Row { pid: -1, tid: 0 },
+                overhead.span,
+                NameId::EMPTY,
+                &[],
+            )?;
+        }
+        for wait in trace.stream_waits.iter().filter(|wait| selection.holds(wait.span.start_ns)) {
+            let args = [
+                ("device", wait.device.into()),
+                ("stream", wait.stream.into()),
+                ("wait_on_stream", wait.on_stream.into()),
+            ];
+            self.writer.range(
+                "cuda_sync",
+                "Stream Wait Event",
+                Row { pid: wait.device, tid: wait.stream },
+                wait.span,
+                &args,
+            )?;
+        }
+        for sample in trace.memory.iter().filter(|sample| selection.holds(sample.time_ns)) {
+            let args = known(&[
+                ("Device Type", 1.into()),
+                ("Device Id", sample.device.into()),
+                ("Total Allocated", sample.allocated_bytes.get().into()),
+                ("Total Reserved", sample.reserved_bytes.get().into()),
+            ]);
+            self.writer.instant(
+                "cpu_instant_event",
+                "[memory]",
+                host_rows[sample.thread.index()],
+                sample.time_ns,
+                &args,
+            )?;
+        }
+        for sample in trace.nvml.iter().filter(|sample| selection.holds(sample.time_ns)) {
+            self.writer.counter(
+                "nvml",
+                trace.names.get(sample.gauge),
+                sample.device,
+                sample.time_ns,
+                sample.value.into(),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// With the arguments that a Kineto event came with, or else those that are known of `derived`.
+    fn range(
+        &mut self,
+        category: &str,
+        name: NameId,
+        row: Row,
+        span: Span,
+        kept: NameId,
+        derived: &Members,
+    ) -> io::Result<()> {
+        let names = &self.trace.names;
+        if kept == NameId::EMPTY {
+            self.writer.range(category, names.get(name), row, span, &known(derived))
+        } else {
+            self.writer.range_with_json(category, names.get(name), row, span, names.get(kept))
+        }
+    }
+}
+
+fn known<'a>(members: &Members<'a>) -> Vec<(&'a str, Value<'a>)> {
+    members.iter().copied().filter(|(_, value)| !matches!(value, Value::Null)).collect()
+}

@@ -1,0 +1,90 @@
+//! The few top-level values that are decoded whole.
+
+use simd_json::prelude::*;
+use simd_json::tape::Value;
+
+use crate::{Capture, Metadata, time};
+
+/// Decoding takes many times a value's size, and no real one comes near this.
+const MAX_DECODED_BYTES: usize = 2 << 20;
+
+#[derive(Clone, Copy)]
+pub(crate) enum MetadataKey {
+    Distributed,
+    Devices,
+    Simulated,
+    Capture,
+}
+
+impl MetadataKey {
+    pub fn named(key: &[u8]) -> Option<Self> {
+        match key {
+            b"distributedInfo" => Some(Self::Distributed),
+            b"deviceProperties" | b"computeProperties" => Some(Self::Devices),
+            b"kerntimeSimulated" => Some(Self::Simulated),
+            b"kerntimeCapture" => Some(Self::Capture),
+            _ => None,
+        }
+    }
+
+    /// How many levels of nesting hold something that we want.
+    pub fn levels(self) -> usize {
+        match self {
+            Self::Simulated => 0,
+            Self::Distributed => 1,
+            Self::Devices => 2,
+            Self::Capture => 3,
+        }
+    }
+
+    /// `None` if `json` cannot be decoded. A value of an unexpected shape just tells nothing.
+    pub fn decode(self, json: &mut [u8], metadata: &mut Metadata) -> Option<()> {
+        if json.len() > MAX_DECODED_BYTES {
+            return None;
+        }
+        let tape = simd_json::to_tape(json).ok()?;
+        let value = tape.as_value();
+        match self {
+            // A process outside any group has rank -1.
+            Self::Distributed => metadata.rank = unsigned_at(&value, "rank"),
+            Self::Devices => {
+                for device in value.as_array().iter().flat_map(|devices| devices.iter()) {
+                    let name = device.get_str("name").filter(|name| !name.is_empty());
+                    if let (Some(id), Some(name)) = (integer_at(&device, "id"), name) {
+                        metadata.device_names.insert(id, name.to_owned());
+                    }
+                }
+            }
+            Self::Simulated => metadata.simulated = value.as_bool() == Some(true),
+            Self::Capture => metadata.capture = capture(&value),
+        }
+        Some(())
+    }
+}
+
+fn capture(value: &Value) -> Capture {
+    let peaks = value.get("torch_memory");
+    let peaks = peaks.as_ref().and_then(Value::as_array);
+    let peaks = peaks.iter().flat_map(|peaks| peaks.iter()).filter_map(|peak| {
+        let bytes =
+            (unsigned_at(&peak, "peak_allocated_bytes"), unsigned_at(&peak, "peak_reserved_bytes"));
+        Some((integer_at(&peak, "device")?, bytes))
+    });
+    Capture {
+        dropped_records: unsigned_at(value, "dropped_records").unwrap_or(0),
+        untimed_records: unsigned_at(value, "untimed_records").unwrap_or(0),
+        cut_short: value.get_bool("cut_short") == Some(true),
+        nvml_unavailable: value.get_str("nvml_unavailable").map(str::to_owned),
+        torch_memory: peaks.collect(),
+    }
+}
+
+fn integer_at(object: &Value, key: &str) -> Option<i64> {
+    let value = object.get(key)?;
+    let text = || value.as_str().map(str::to_owned).or_else(|| Some(value.as_f64()?.to_string()));
+    value.as_i64().or_else(|| time::integer(text()?.as_bytes()))
+}
+
+fn unsigned_at(object: &Value, key: &str) -> Option<u64> {
+    integer_at(object, key)?.try_into().ok()
+}

@@ -1,0 +1,65 @@
+//! What the events of a Chrome trace mean, a file for each producer.
+//!
+//! Kineto's events carry a category, and are placed as they are read. The others mean something
+//! only through the name of their row, which can come anywhere, so they wait as [`Unplaced`].
+
+mod event;
+mod kineto;
+mod metadata;
+mod rpd;
+mod tensorflow1;
+mod unplaced;
+mod xla;
+
+pub(crate) use event::Event;
+pub(crate) use metadata::MetadataKey;
+pub(crate) use unplaced::Unplaced;
+
+use crate::scan::fields::Field;
+use crate::{Fault, Producer, Trace};
+
+#[inline]
+pub(crate) fn add_event(trace: &mut Trace, event: Event) {
+    trace.event_count += 1;
+    trace.has_chrome_events |= event.has(Field::Phase);
+    let category = event.utf8(Field::Category);
+    match (&*event.utf8(Field::Phase), &*category) {
+        (b"s" | b"f", rpd::FLOW_CATEGORY) => unplaced::add_flow(trace, event),
+        (b"s" | b"f", _) => {}
+        (b"X", b"" | tensorflow1::CATEGORY) => unplaced::add_range(trace, event),
+        // `B` opens a range and has no duration: let through, it is counted as untimed.
+        (b"X" | b"B" | b"", category) => kineto::add_range(trace, event, category),
+        (b"i" | b"I", _) => kineto::add_instant(trace, event),
+        (b"C", kineto::NVML_CATEGORY) => kineto::add_nvml_sample(trace, event),
+        (b"M", _) => unplaced::add_row_name(trace, event),
+        _ => {}
+    }
+}
+
+/// Decides who produced the trace, and places what was waiting for that.
+pub(crate) fn finish(trace: &mut Trace) {
+    let unplaced = std::mem::take(&mut trace.unplaced);
+    let has_rows = |thread: &crate::Thread| !thread.events.is_empty() || !thread.calls.is_empty();
+    if !trace.work.is_empty() || trace.threads.iter().any(has_rows) {
+        trace.producer = Producer::Kineto;
+        return;
+    }
+    if unplaced.has_process(trace, tensorflow1::is_its_process) {
+        trace.producer = Producer::TensorFlow1;
+        tensorflow1::place(trace, &unplaced);
+    } else if unplaced.has_process(trace, xla::is_its_process) {
+        trace.producer = Producer::Xla;
+        xla::place(trace, &unplaced);
+    } else if unplaced.has_process(trace, rpd::is_its_process) {
+        trace.producer = Producer::Rpd;
+        rpd::place(trace, &unplaced);
+    } else {
+        return;
+    }
+    trace.damage.note_many(Fault::Untimed, unplaced.untimed);
+}
+
+/// The number that `text` starts with.
+fn leading_number(text: &str) -> Option<i64> {
+    text[..text.bytes().take_while(u8::is_ascii_digit).count()].parse().ok()
+}

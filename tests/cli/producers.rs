@@ -1,0 +1,230 @@
+//! Each producer's format, in a tiny made-up trace, and its export as a Chrome trace.
+
+use kerntime_simulator::Job;
+use serde_json::{Value, json};
+
+use crate::{Folder, Run, column, trace, trace_of};
+
+/// The report of `name`, having checked that its export gives the same devices and no warning.
+fn report_and_round_trip(folder: &Folder, name: &str) -> Value {
+    let source = folder.report(&[name])["traces"][0].take();
+    assert_eq!(folder.run(&["export", name, "--format", "chrome", "-o", "out.json"]).status, 0);
+    serde_json::from_slice::<Value>(&std::fs::read(folder.path("out.json")).unwrap()).unwrap();
+    let exported = folder.report(&["out.json"])["traces"][0].take();
+    assert_eq!((&exported["devices"], &exported["warnings"]), (&source["devices"], &json!([])));
+    source
+}
+
+/// Each device's number, kernel count, active time, copy time and idle time before a launch.
+fn summary(report: &Value) -> Vec<[u64; 5]> {
+    let fields = [
+        "/device",
+        "/in_file/kernel_count",
+        "/in_window/kernel_active_ns",
+        "/in_window/exposed_copy_ns",
+        "/in_window/idle/host_ns",
+    ];
+    let devices = report["devices"].as_array().unwrap().iter();
+    devices
+        .map(|device| fields.map(|field| device.pointer(field).unwrap().as_u64().unwrap()))
+        .collect()
+}
+
+fn row_name(kind: &str, pid: u32, tid: u32, name: &str) -> Value {
+    json!({"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": {"name": name}})
+}
+
+fn range(name: &str, (pid, tid): (u32, u32), (ts, dur): (u32, u32), args: Value) -> Value {
+    json!({"ph": "X", "name": name, "pid": pid, "tid": tid, "ts": ts, "dur": dur, "args": args})
+}
+
+fn chrome(events: Value) -> Value {
+    report_and_round_trip(
+        &Folder::new().with("t.json", json!({"traceEvents": events}).to_string()),
+        "t.json",
+    )
+}
+
+#[test]
+fn jax_and_tensorflow_2_count_only_stream_rows() {
+    let report = chrome(json!([
+        range("train", (9, 1), (10, 90), json!({"step_name": "4"})),
+        range(
+            "cuLaunchKernel",
+            (9, 2),
+            (20, 5),
+            json!({"correlation_id": "1", "name": "jit(f)/dot"})
+        ),
+        range(
+            "gemm",
+            (4, 1),
+            (30, 20),
+            json!({"correlation_id": "1", "kernel_details": "grid:1,1,1"})
+        ),
+        range(
+            "MemcpyH2D",
+            (4, 1),
+            (50, 10),
+            json!({"memcpy_details": "kind_src:pinned size:4096"})
+        ),
+        range("dot", (4, 2), (30, 60), json!({})),
+        row_name("process_name", 9, 0, "/host:CPU"),
+        row_name("process_name", 4, 0, "/device:GPU:3"),
+        row_name("thread_name", 4, 1, "Stream #14(Compute)"),
+        row_name("thread_name", 4, 2, "XLA Ops"),
+        {},
+    ]));
+    assert_eq!(
+        (&report["producer"], summary(&report)),
+        (&json!("xla"), vec![[3, 1, 20_000, 10_000, 50_000]])
+    );
+    let device = &report["devices"][0];
+    assert_eq!(
+        (
+            &device["steps"][0]["name"],
+            &device["operators"][0]["name"],
+            &device["copies"][0]["bytes"]
+        ),
+        (&json!("step 4"), &json!("jit(f)/dot"), &json!(4096))
+    );
+}
+
+#[test]
+fn tensorflow_1_counts_each_kernel_once() {
+    let op = |name, pid, span| {
+        let mut event = range(name, (pid, 0), span, json!({"op": name}));
+        event["cat"] = "Op".into();
+        event
+    };
+    let report = chrome(json!([
+        row_name("process_name", 1, 0, "/job:localhost/replica:0/task:0/gpu:1 Compute"),
+        row_name("process_name", 2, 0, "/device:GPU:1/stream:all Compute"),
+        row_name("process_name", 3, 0, "/device:GPU:1/stream:12 Compute"),
+        op("MatMul", 1, (10, 5)),
+        op("MatMul", 2, (20, 30)),
+        op("MatMul", 3, (20, 30)),
+        op("MEMCPYDtoH", 3, (50, 5)),
+    ]));
+    assert_eq!(
+        (&report["producer"], summary(&report)),
+        (&json!("tf1"), vec![[1, 1, 30_000, 5_000, 0]])
+    );
+}
+
+#[test]
+fn rpd_joins_work_to_calls_by_flows() {
+    let flow = |phase, pid, ts| json!({"ph": phase, "cat": "api_op", "id": "1", "pid": pid, "tid": "0", "ts": ts});
+    let report = chrome(json!([
+        row_name("process_name", 2, 0, "GPU2"),
+        range("hipGetDevice", (77, 0), (10, 1), json!({"desc": ""})),
+        range("hipLaunchKernel", (77, 0), (20, 5), json!({"desc": ""})),
+        {"ph": "X", "name": "gemm", "pid": "2", "tid": "0", "ts": "30", "dur": "20", "args": {"desc": "KernelExecution"}},
+        range("CopyDeviceToHost", (2, 0), (50, 4), json!({"desc": "CopyDeviceToHost"})),
+        flow("s", "77", "25"),
+        flow("f", "2", "30"),
+    ]));
+    assert_eq!(
+        (&report["producer"], summary(&report)),
+        (&json!("rpd"), vec![[2, 1, 20_000, 4_000, 10_000]])
+    );
+}
+
+/// Two processes that use the same correlation id.
+const NSIGHT: &str = "
+    CREATE TABLE StringIds (id INTEGER, value TEXT);
+    INSERT INTO StringIds VALUES (1, 'gemm'), (2, 'cudaLaunchKernel_v7000'), (3, 'aten::mm, op_id = 4, sizes = [[2, 2]]');
+    CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, deviceId, streamId, correlationId, globalPid, demangledName);
+    INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (300, 400, 0, 7, 5, 1 << 24, 1), (600, 900, 1, 7, 5, 2 << 24, 1);
+    CREATE TABLE CUPTI_ACTIVITY_KIND_MEMCPY (start, end, deviceId, bytes, copyKind, srcKind, dstKind, globalPid);
+    INSERT INTO CUPTI_ACTIVITY_KIND_MEMCPY VALUES (900, 950, 1, 64, 1, 0, 2, 2 << 24);
+    CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, end, eventClass, globalTid, correlationId, nameId);
+    INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES
+        (200, 210, 0, 1 << 24 | 1, 5, 2), (500, 510, 0, 2 << 24 | 2, 5, 2), (499, 511, 67, 2 << 24 | 2, 5, 2);
+    CREATE TABLE NVTX_EVENTS (start, end, eventType, globalTid, text, textId);
+    INSERT INTO NVTX_EVENTS VALUES (100, 220, 59, 1 << 24 | 1, NULL, 3), (1, NULL, 39, 1 << 24 | 1, 'thread', NULL);";
+
+fn database(name: &str, sql: &str) -> Folder {
+    let folder = Folder::new();
+    rusqlite::Connection::open(folder.path(name)).unwrap().execute_batch(sql).unwrap();
+    folder
+}
+
+#[test]
+fn nsight_joins_on_process_and_correlation() {
+    let folder = database("a b?#%.sqlite", NSIGHT);
+    let report = report_and_round_trip(&folder, "a b?#%.sqlite");
+    assert_eq!(summary(&report), [[0, 1, 100, 0, 650], [1, 1, 300, 50, 400]]);
+    assert_eq!(report["devices"][0]["operators"][0]["shapes"][0]["name"], "[[2, 2]]");
+    assert_eq!(report["devices"][1]["copies"][0]["pageable_count"], 1);
+
+    let stored = std::fs::read(folder.path("a b?#%.sqlite")).unwrap();
+    let piped =
+        Run::of(folder.command(&["-", "--format", "json"]).write_stdin(crate::gzip(&stored)))
+            .json();
+    assert_eq!(piped["traces"][0]["devices"], report["devices"]);
+    folder
+        .with("cut.sqlite", &stored[..stored.len() / 2])
+        .run(&["cut.sqlite"])
+        .assert_refused(&["cut.sqlite", "export it again"]);
+}
+
+#[test]
+fn other_formats_get_the_command_that_converts_them() {
+    for (name, content, command) in [
+        (
+            "my run.bin",
+            &b"NVIDIA Tegra Profiler Report 2025"[..],
+            "nsys export --type sqlite --output trace.sqlite 'my run.bin'",
+        ),
+        ("a.nsys-rep", b"\x01\x02", "nsys export"),
+        ("a.bin", b"\n\x0d\x08\x01\x12\x09/host:CPU", "xspace_to_tool_data"),
+        ("a.bin", b"\n\x02\x40\x01\n\x02\x40\x02", "traceconv json a.bin trace.json"),
+    ] {
+        Folder::new().with(name, content).run(&[name]).assert_refused(&[command]);
+    }
+    database("a.rpd", "CREATE TABLE rocpd_op (id)")
+        .run(&["a.rpd"])
+        .assert_refused(&["rpd2tracing.py a.rpd"]);
+    database("a.db", "CREATE VIEW StringIds AS SELECT 1")
+        .run(&["a.db"])
+        .assert_refused(&["not an Nsight"]);
+}
+
+#[test]
+fn an_export_repairs_damage_and_keeps_arguments() {
+    let folder = Folder::new().with(
+        "t.json",
+        trace().replace("\"context\": 1", "\"context\": inf").replace("aten::mm", "a\"b"),
+    );
+    assert_eq!(
+        column(&report_and_round_trip(&folder, "t.json")["warnings"], "code"),
+        ["bare_words", "unescaped_quotes"]
+    );
+    assert!(folder.run(&["export", "t.json"]).stdout.contains(r#""grid":[512,1,1]"#));
+}
+
+#[test]
+fn exported_steps_measure_as_they_did_in_the_source() {
+    for synchronous in [true, false] {
+        let folder = Folder::new()
+            .with("t.json", trace_of(&Job { steps: 6, synchronous, ..Job::default() }));
+        assert_eq!(
+            folder.run(&["export", "t.json", "--steps", "2..4", "-o", "cut.json.gz"]).status,
+            0
+        );
+        let [source, cut] = [&["t.json", "--steps", "2..4"][..], &["cut.json.gz"]]
+            .map(|args| folder.report(args)["traces"][0]["devices"][0].take());
+        assert_eq!(
+            (&cut["in_window"], column(&cut["steps"], "name")),
+            (&source["in_window"], column(&source["steps"], "name"))
+        );
+        assert!(
+            cut["in_file"]["kernel_count"].as_u64().unwrap() * 2
+                < source["in_file"]["kernel_count"].as_u64().unwrap()
+        );
+        folder
+            .run(&["export", "t.json", "--steps", "7..", "-o", "none.json"])
+            .assert_refused(&["has steps 0..6"]);
+        assert!(!folder.path("none.json").exists());
+    }
+}
