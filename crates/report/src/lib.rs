@@ -2,17 +2,17 @@
 //! crate's API is not.
 
 use kerntime_analysis::{Analysis, METHOD};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-const SCHEMA: &str = "kerntime.report/1";
+pub const SCHEMA: &str = "kerntime.report/1";
 
 /// What `kerntime report --format json` writes. Later releases may add fields and enum values.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Report {
     /// The name and version of this format.
     #[cfg_attr(feature = "schema", schemars(extend("const" = SCHEMA)))]
-    pub schema: &'static str,
+    pub schema: String,
     /// The version of the metric definitions behind the numbers.
     pub method: u32,
     /// The traces, in the order given; those of a folder sorted by path.
@@ -24,7 +24,7 @@ pub struct Report {
 }
 
 /// The results of one trace.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct TraceReport {
     /// The base name, the `/`-separated path within the folder given, or `-` for standard input.
@@ -34,7 +34,7 @@ pub struct TraceReport {
 }
 
 /// Why a file has no results.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct FileNote {
     /// The file, named as a trace would be.
@@ -46,7 +46,7 @@ pub struct FileNote {
 impl Default for Report {
     fn default() -> Self {
         Self {
-            schema: SCHEMA,
+            schema: SCHEMA.to_owned(),
             method: METHOD,
             traces: Vec::new(),
             errors: Vec::new(),

@@ -17,7 +17,8 @@ impl Walk<'_, '_> {
         }
         let subject = self.awaited(gap, launch);
         self.open(span);
-        if !matches!(subject, Subject::OtherGpu(_)) {
+        // A wait that the trace shows explains a blocked CPU too.
+        if !matches!(subject, Subject::OtherGpu(_) | Subject::Event(_)) {
             self.claim_blocking_calls(gap);
         }
         let origin = Some((launch.thread, launch.span.middle_ns()));

@@ -1,9 +1,9 @@
 //! A reason why a GPU waited.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// One cause of lost time on one device. No nanosecond is in two findings.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Finding {
@@ -24,7 +24,7 @@ pub struct Finding {
 }
 
 /// What contributed most to a finding, and the longest example of that.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Evidence {

@@ -4,14 +4,14 @@ mod finding;
 mod steps;
 mod tables;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::finding::*;
 pub use self::steps::*;
 pub use self::tables::*;
 
 /// Everything that is known of one trace.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Analysis {
@@ -36,7 +36,7 @@ pub struct Analysis {
 }
 
 /// One kind of thing that a reader of the numbers should know.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Warning {
@@ -49,7 +49,7 @@ pub struct Warning {
 }
 
 /// The results of one GPU.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Device {
@@ -94,7 +94,7 @@ pub struct Device {
 }
 
 /// How a device's window was chosen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -128,7 +128,7 @@ impl WindowSource {
 }
 
 /// A device's totals over the entire file.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FileTotals {
@@ -146,7 +146,7 @@ pub struct FileTotals {
 
 /// What one device did in one window. `compute_ns`, `exposed_comm_ns`, `exposed_copy_ns` and
 /// `idle_ns` add up to `window_ns` exactly.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Activity {
@@ -175,7 +175,7 @@ pub struct Activity {
 }
 
 /// Idle time, split by the launch of the work that ended each gap. The parts add up to `idle_ns`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Idle {

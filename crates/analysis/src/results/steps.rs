@@ -1,11 +1,11 @@
 //! Steps, and their statistics.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Activity;
 
 /// Statistics of step times. Each is null where it is undefined.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct StepTime {
@@ -18,7 +18,7 @@ pub struct StepTime {
 }
 
 /// One step on one device. Its `window_ns` is the step time.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Step {
@@ -37,7 +37,7 @@ pub struct Step {
 }
 
 /// What a server's step worked on. Only steps that agree in this are pooled or compared.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Batch {
@@ -50,7 +50,7 @@ pub struct Batch {
 }
 
 /// A server's steps of one phase and batch size.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct StepGroup {
@@ -64,7 +64,7 @@ pub struct StepGroup {
 }
 
 /// How a device's steps were found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
