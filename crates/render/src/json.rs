@@ -5,7 +5,12 @@ use kerntime_report::Report;
 use crate::escape;
 
 pub fn json(report: &Report) -> String {
-    let mut json = serde_json::to_string_pretty(report).expect("a report has only string keys");
+    pretty(report)
+}
+
+pub(crate) fn pretty(document: &impl serde::Serialize) -> String {
+    let mut json =
+        serde_json::to_string_pretty(document).expect("our documents have only string keys");
     json.push('\n');
     if json.bytes().all(|byte| byte < 0x7f) {
         return json;

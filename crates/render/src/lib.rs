@@ -3,6 +3,7 @@
 //! `page` decides what people are shown, and `text` and `markdown` draw it. Every string is taken
 //! to come from a trace, and is escaped by the format that writes it.
 
+mod ci;
 mod csv;
 mod escape;
 mod json;

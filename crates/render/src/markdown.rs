@@ -9,7 +9,11 @@ const BAR_WIDTH: usize = 60;
 const CELL_BAR_WIDTH: usize = 16;
 
 pub fn markdown(report: &Report, view: &View) -> String {
-    Vec::from_iter(page::blocks(report, view).iter().map(|block| draw(block) + "\n")).join("\n")
+    draw_all(&page::blocks(report, view))
+}
+
+pub(crate) fn draw_all(blocks: &[Block]) -> String {
+    Vec::from_iter(blocks.iter().map(|block| draw(block) + "\n")).join("\n")
 }
 
 fn draw(block: &Block) -> String {

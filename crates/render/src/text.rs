@@ -19,9 +19,13 @@ const CAUSE: Style = AnsiColor::Cyan.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 
 pub fn text(report: &Report, view: &View) -> String {
+    draw_all(&page::blocks(report, view), view)
+}
+
+pub(crate) fn draw_all(blocks: &[Block], view: &View) -> String {
     let mut out = String::new();
     let mut previous = None;
-    for block in &page::blocks(report, view) {
+    for block in blocks {
         if previous.is_some_and(|previous| !belongs_to(block, previous)) {
             out.push('\n');
         }

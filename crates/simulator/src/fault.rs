@@ -63,7 +63,8 @@ impl Fault {
             }
             Self::SlowStart if number == 1 => (0..5).try_for_each(|_| hold_up(machine)),
             Self::SlowStep if number == SLOW_STEP => (0..3).try_for_each(|_| hold_up(machine)),
-            Self::StreamWait => {
+            // In the first step it would pass for work from before the capture.
+            Self::StreamWait if number > 1 => {
                 machine.stall_compute(HOLD_UP_NS);
                 machine.slow_call("cudaStreamWaitEvent", 1_000)
             }
@@ -72,7 +73,11 @@ impl Fault {
                 machine.stall_compute(HOLD_UP_NS);
                 machine.synchronise()
             }
-            Self::HostSync | Self::LazyLoading | Self::SlowStart | Self::SlowStep => Ok(()),
+            Self::HostSync
+            | Self::LazyLoading
+            | Self::SlowStart
+            | Self::SlowStep
+            | Self::StreamWait => Ok(()),
         }
     }
 }

@@ -60,7 +60,7 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    fn new<const N: usize>(
+    pub fn new<const N: usize>(
         columns: [(&str, Align); N],
         rows: impl IntoIterator<Item = [Cell; N]>,
     ) -> Self {
