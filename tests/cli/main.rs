@@ -2,6 +2,7 @@
 
 mod corpus;
 mod formats;
+mod gate;
 mod inputs;
 mod options;
 mod output;

@@ -71,6 +71,7 @@ impl Trace {
             sha256: sha256.iter().map(|byte| format!("{byte:02x}")).collect(),
             producer: producer_name(trace.producer).map(str::to_owned),
             rank: trace.metadata.rank,
+            world_size: trace.metadata.world_size,
             simulated: trace.metadata.simulated,
             nvml_unavailable: trace.metadata.capture.nvml_unavailable.clone(),
             warnings,

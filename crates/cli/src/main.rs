@@ -1,5 +1,7 @@
 //! The `kerntime` binary: flags, files, progress and exit codes.
 
+mod check;
+mod diff;
 mod export;
 mod inputs;
 mod load;
@@ -7,6 +9,7 @@ mod options;
 mod output;
 mod progress;
 mod report;
+mod results;
 
 use std::process::ExitCode;
 
@@ -39,6 +42,12 @@ enum Command {
     /// Analyse traces (the default command)
     #[command(after_help = report::EXAMPLES)]
     Report(report::Flags),
+    /// Say what changed between two results, and what it cost
+    #[command(after_help = diff::EXAMPLES)]
+    Diff(diff::Flags),
+    /// Hold results against budgets or a baseline, for CI
+    #[command(after_help = check::examples())]
+    Check(check::Flags),
     /// Write a trace, or some of its steps, as a clean Kineto trace
     #[command(after_help = export::EXAMPLES)]
     Export(export::Flags),
@@ -48,6 +57,8 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     let outcome = match cli.command.unwrap_or(Command::Report(cli.report)) {
         Command::Report(flags) => report::run(&flags),
+        Command::Diff(flags) => diff::run(&flags),
+        Command::Check(flags) => check::run(&flags),
         Command::Export(flags) => export::run(&flags),
     };
     outcome.unwrap_or_else(|error| {

@@ -80,6 +80,18 @@ impl Destination {
     }
 }
 
+/// The format that the extension of `path` asks for, if the command has it.
+pub fn format_of<F: clap::ValueEnum>(path: Option<&Path>) -> Option<F> {
+    let extension = path?.extension()?.to_str()?.to_ascii_lowercase();
+    let name = match extension.as_str() {
+        "md" => "markdown",
+        "xml" => "junit",
+        "svg" => "badge",
+        same => same,
+    };
+    F::from_str(name, false).ok()
+}
+
 fn write_file(
     path: &Path,
     produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,

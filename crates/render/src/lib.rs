@@ -5,7 +5,9 @@
 
 mod ci;
 mod csv;
+pub mod diff;
 mod escape;
+pub mod gate;
 mod json;
 mod markdown;
 mod page;

@@ -1,5 +1,7 @@
 //! Numbers as people read them.
 
+use kerntime_report::Unit;
+
 /// Stands for a value that is undefined, which is not the same as 0.
 pub(crate) const UNKNOWN: &str = "n/a";
 
@@ -46,6 +48,31 @@ pub(crate) fn count(count: u64) -> String {
         ..1000 => count.to_string(),
         _ => format!("{},{:03}", self::count(count / 1000), count % 1000),
     }
+}
+
+pub(crate) fn quantity(value: f64, unit: Unit) -> String {
+    match unit {
+        Unit::Ns => duration(value.round() as u64),
+        Unit::Ratio => percent(Some(value)),
+        Unit::Bytes => size(value.round() as u64),
+        Unit::Count => count(value.round() as u64),
+    }
+}
+
+/// A difference; that of two ratios is in percentage points.
+pub(crate) fn signed(difference: f64, unit: Unit) -> String {
+    match unit {
+        Unit::Ratio => format!("{:+.1} pt", difference * 100.0),
+        _ => format!(
+            "{}{}",
+            if difference < 0.0 { '-' } else { '+' },
+            quantity(difference.abs(), unit)
+        ),
+    }
+}
+
+pub(crate) fn relative(before: f64, after: f64) -> String {
+    format!("{:+.1}%", (after / before - 1.0) * 100.0)
 }
 
 /// "1 step", "1,200 steps".

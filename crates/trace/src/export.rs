@@ -44,7 +44,7 @@ fn begin<W: Write>(metadata: &Metadata, sink: W) -> Writer<W> {
     fn objects<'a, const N: usize>(members: &'a [[(&'a str, Value<'a>); N]]) -> Vec<Value<'a>> {
         members.iter().map(|members| Value::Object(members)).collect()
     }
-    let Metadata { rank, device_names, simulated, capture } = metadata;
+    let Metadata { rank, world_size, device_names, simulated, capture } = metadata;
     let devices = Vec::from_iter(
         device_names.iter().map(|(&id, name)| [("id", id.into()), ("name", name.as_str().into())]),
     );
@@ -56,8 +56,11 @@ fn begin<W: Write>(metadata: &Metadata, sink: W) -> Writer<W> {
                 ("peak_reserved_bytes", reserved.into()),
             ]
         }));
-    let (devices, peaks, rank_member) =
-        (objects(&devices), objects(&peaks), [("rank", (*rank).into())]);
+    let (devices, peaks, rank_member) = (
+        objects(&devices),
+        objects(&peaks),
+        known(&[("rank", (*rank).into()), ("world_size", (*world_size).into())]),
+    );
     let capture_members = [
         ("dropped_records", capture.dropped_records.into()),
         ("untimed_records", capture.untimed_records.into()),

@@ -61,6 +61,7 @@ pub struct Thread {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Metadata {
     pub rank: Option<u64>,
+    pub world_size: Option<u64>,
     pub device_names: BTreeMap<i64, String>,
     pub simulated: bool,
     pub capture: Capture,

@@ -85,6 +85,15 @@ pub fn read_with_database(
     Ok(StoredTrace { trace, size_bytes: tally.stored_bytes.get(), sha256 })
 }
 
+/// The first `max_bytes` of any document as UTF-8, whatever compression and encoding it is in.
+pub fn read_text(input: impl Read, max_bytes: u64) -> Result<Vec<u8>, Error> {
+    let (tally, mut text) = (Tally::default(), Vec::new());
+    source::decode(Hashed::new(input, &tally), &tally, &Limits::default())?
+        .take(max_bytes)
+        .read_to_end(&mut text)?;
+    Ok(text)
+}
+
 fn read_content(
     mut content: impl Read,
     reading: &Reading,

@@ -23,6 +23,8 @@ pub struct Analysis {
     pub producer: Option<String>,
     /// The rank in a distributed job, if the trace says.
     pub rank: Option<u64>,
+    /// The number of ranks in that job, if the trace says.
+    pub world_size: Option<u64>,
     /// Whether the trace says that it comes from kerntime's simulator.
     pub simulated: bool,
     /// Why a recording has no NVML samples.

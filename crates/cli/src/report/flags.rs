@@ -77,13 +77,9 @@ pub enum TableFlag {
 
 impl Flags {
     pub fn format(&self) -> Format {
-        let extension = self.output.as_ref().and_then(|path| path.extension()?.to_str());
-        self.format.unwrap_or(match extension.map(str::to_ascii_lowercase).as_deref() {
-            Some("json") => Format::Json,
-            Some("md") => Format::Markdown,
-            Some("csv") => Format::Csv,
-            _ => Format::Text,
-        })
+        self.format
+            .or_else(|| crate::output::format_of(self.output.as_deref()))
+            .unwrap_or(Format::Text)
     }
 
     pub fn view(&self) -> View {

@@ -46,7 +46,10 @@ impl MetadataKey {
         let value = tape.as_value();
         match self {
             // A process outside any group has rank -1.
-            Self::Distributed => metadata.rank = unsigned_at(&value, "rank"),
+            Self::Distributed => {
+                metadata.rank = unsigned_at(&value, "rank");
+                metadata.world_size = unsigned_at(&value, "world_size");
+            }
             Self::Devices => {
                 for device in value.as_array().iter().flat_map(|devices| devices.iter()) {
                     let name = device.get_str("name").filter(|name| !name.is_empty());

@@ -1,0 +1,154 @@
+//! `kerntime check`: passes or fails a build.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::{Args, ValueEnum};
+use kerntime_render::gate as render;
+use kerntime_report::check::{Doubt, Requirement, Rules, Status, Tolerance, check};
+use kerntime_report::{Given, Metric};
+
+use crate::options::{AnalysisFlags, ReadingFlags};
+use crate::output::{self, Destination};
+use crate::results;
+
+const BUDGET_FILE: &str = "kerntime.toml";
+const MAX_BUDGET_BYTES: u64 = 1_000_000;
+const BREACHED: u8 = 1;
+const COULD_NOT_TELL: u8 = 3;
+
+pub fn examples() -> String {
+    let metrics = Vec::from_iter(Metric::all().iter().map(|metric| metric.name)).join(", ");
+    format!(
+        "\
+Examples:
+  kerntime check trace.json --require 'step_time.median <= 120ms' --require 'activity_ratio >= 0.6'
+  kerntime check logs/ --baseline baseline.json --tolerance 3%
+  kerntime check run1/ run2/ run3/ --format junit -o gpu.xml    With the rules in kerntime.toml
+
+Metrics: {metrics}
+
+Exit status: 0 passed; 1 a breach; 2 a wrong rule or an unusable input; 3 too noisy or too short to tell."
+    )
+}
+
+#[derive(Args)]
+pub struct Flags {
+    /// Traces, folders, stored reports or evidence; several of one rank are several runs
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+    /// A budget that every GPU must meet, such as 'activity_ratio >= 0.6'; may be repeated
+    #[arg(long, value_name = "RULE", help_heading = "Rules")]
+    require: Vec<Requirement>,
+    /// Earlier results that these may not be worse than; repeat it for several runs
+    #[arg(long, value_name = "INPUT", help_heading = "Rules")]
+    baseline: Vec<PathBuf>,
+    /// How much worse than the baseline the step time, or another metric, may be; may be repeated
+    /// [default: 5%]
+    #[arg(long, value_name = "[METRIC=]N%", help_heading = "Rules")]
+    tolerance: Vec<Tolerance>,
+    /// Accept inputs with these faults: no-gpu-work, lost-kernels, lower-bound, cut-trace,
+    /// missing-ranks, incomparable
+    #[arg(long, value_name = "FAULT,...", value_delimiter = ',', help_heading = "Rules")]
+    allow: Vec<Doubt>,
+    /// A file of rules, to which the flags add [default: kerntime.toml, if it is there]
+    #[arg(long, value_name = "FILE", help_heading = "Rules")]
+    budgets: Option<PathBuf>,
+    /// What to write [default: by the extension of -o, else text]
+    #[arg(long, value_enum, help_heading = "Output")]
+    format: Option<Format>,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    analysis: AnalysisFlags,
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+    Junit,
+    Github,
+    Badge,
+}
+
+pub fn run(flags: &Flags) -> Result<ExitCode> {
+    let options = flags.analysis.apply(flags.reading.options())?;
+    let (rules, baselines) = rules(flags)?;
+    let destination = Destination::new(flags.output.as_deref())?;
+    let read_all = |paths: &[PathBuf]| -> Result<Vec<Given>> {
+        paths
+            .iter()
+            .map(|path| results::read(path, &options, flags.reading.threads(), &destination))
+            .collect()
+    };
+    let gate = check(&read_all(&flags.inputs)?, &read_all(&baselines)?, &rules);
+
+    let format =
+        flags.format.or_else(|| output::format_of(flags.output.as_deref())).unwrap_or(Format::Text);
+    destination.write(&match format {
+        Format::Text => render::text(&gate),
+        Format::Json => render::json(&gate),
+        Format::Markdown => render::markdown(&gate),
+        Format::Junit => render::junit(&gate),
+        Format::Github => render::github(&gate),
+        Format::Badge => render::badge(&gate),
+    })?;
+    // A build's log should say why it stopped, wherever the report went.
+    let is_on_screen = matches!((format, &destination), (Format::Text, Destination::Stdout));
+    for check in gate
+        .checks
+        .iter()
+        .filter(|check| check.status > Status::Pass && (!is_on_screen || check.claim == "readable"))
+    {
+        let why = check.message.as_ref().map_or(String::new(), |message| format!(": {message}"));
+        output::error(&format!("{}: did not pass `{}`{why}", check.subject, check.claim));
+    }
+    Ok(match gate.verdict {
+        Status::Pass | Status::Allowed => ExitCode::SUCCESS,
+        Status::Fail => BREACHED.into(),
+        Status::Unusable => crate::COULD_NOT_RUN.into(),
+        Status::Inconclusive => COULD_NOT_TELL.into(),
+    })
+}
+
+/// The file's rules and the flags' together, and the baselines; those of the flags replace the file's.
+fn rules(flags: &Flags) -> Result<(Rules, Vec<PathBuf>)> {
+    let file = flags
+        .budgets
+        .as_deref()
+        .or_else(|| Some(Path::new(BUDGET_FILE)).filter(|path| path.exists()));
+    let (mut rules, mut baselines) = match file {
+        Some(path) => read_budgets(path).with_context(|| path.display().to_string())?,
+        None => Default::default(),
+    };
+    rules.requirements.extend_from_slice(&flags.require);
+    rules.tolerances.extend(&flags.tolerance);
+    rules.allowed.extend(&flags.allow);
+    if !flags.baseline.is_empty() {
+        baselines.clone_from(&flags.baseline);
+    }
+    ensure!(
+        !baselines.is_empty() || rules.tolerances.is_empty(),
+        "a tolerance needs a baseline; give --baseline"
+    );
+    ensure!(
+        !baselines.is_empty() || !rules.requirements.is_empty(),
+        "there is nothing to check; give --require or --baseline, or write a {BUDGET_FILE}"
+    );
+    Ok((rules, baselines))
+}
+
+fn read_budgets(path: &Path) -> Result<(Rules, Vec<PathBuf>)> {
+    let bytes = kerntime_trace::read_text(File::open(path)?, MAX_BUDGET_BYTES + 1)?;
+    ensure!(bytes.len() as u64 <= MAX_BUDGET_BYTES, "it is over 1 MB, which no file of rules is");
+    let (rules, baselines) =
+        Rules::from_toml(&String::from_utf8_lossy(&bytes)).map_err(|message| anyhow!(message))?;
+    Ok((rules, baselines.iter().map(|baseline| path.with_file_name(baseline)).collect()))
+}

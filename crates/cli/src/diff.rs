@@ -1,0 +1,89 @@
+//! `kerntime diff`: what changed between two results.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+use clap::{Args, ValueEnum};
+use kerntime_render::{View, diff as render};
+
+use crate::options::{AnalysisFlags, ReadingFlags};
+use crate::output::{self, Destination};
+use crate::results;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  kerntime diff before.json.gz after.json.gz    Two traces
+  kerntime diff baseline.json logs/             A stored report and a folder
+  kerntime diff old/ new/ --format markdown     For a pull request
+
+Exit status: 0 whatever changed, or 2 if it could not compare. `kerntime check` gates.";
+
+#[derive(Args)]
+pub struct Flags {
+    /// A trace, a folder of ranks or runs, a stored report, or evidence
+    before: PathBuf,
+    /// The same, after the change
+    after: PathBuf,
+    /// What to write [default: by the extension of -o, else text]
+    #[arg(long, value_enum, help_heading = "Output")]
+    format: Option<Format>,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+    /// Show every GPU and row in text and Markdown
+    #[arg(long, help_heading = "Output")]
+    full: bool,
+    #[command(flatten)]
+    analysis: AnalysisFlags,
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+pub fn run(flags: &Flags) -> Result<ExitCode> {
+    let options = flags.analysis.apply(flags.reading.options())?;
+    let destination = Destination::new(flags.output.as_deref())?;
+    let read = |path: &PathBuf| {
+        let given = results::read(path, &options, flags.reading.threads(), &destination)?;
+        let (label, report) = (&given.label, &given.report);
+        if let Some(error) = report.errors.first() {
+            let within = if label.ends_with(&error.file) {
+                String::new()
+            } else {
+                format!("{}: ", error.file)
+            };
+            bail!("{label}: {within}{}", error.message);
+        }
+        ensure!(
+            report.traces.iter().any(|trace| !trace.analysis.devices.is_empty()),
+            "{label}: it has no GPU work to compare; `kerntime report` says why"
+        );
+        Ok(given)
+    };
+    let diff = kerntime_report::diff::diff(&read(&flags.before)?, &read(&flags.after)?);
+    ensure!(
+        !diff.devices.is_empty(),
+        "{} and {} have no rank or GPU in common; name one file of each",
+        diff.before,
+        diff.after
+    );
+
+    let view = View { full: flags.full, ..View::default() };
+    destination.write(&match flags
+        .format
+        .or_else(|| output::format_of(flags.output.as_deref()))
+        .unwrap_or(Format::Text)
+    {
+        Format::Text => render::text(&diff, &view),
+        Format::Json => render::json(&diff),
+        Format::Markdown => render::markdown(&diff, &view),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,144 @@
+//! The outcome of `kerntime diff`.
+
+use kerntime_report::Unit;
+use kerntime_report::diff::{DeviceDiff, Diff, MetricChange, RowChange};
+
+use crate::page::Align::{Left, Right};
+use crate::page::{Block, Cell, Table, View};
+use crate::units::{self, duration, quantity, signed};
+
+const ROWS_LISTED: usize = 5;
+const GPUS_LISTED: usize = 16;
+const STEP_TIME: &str = "step_time.median";
+const METRICS_SHOWN: [(&str, &str); 9] = [
+    (STEP_TIME, "Step time"),
+    ("activity_ratio", "Activity ratio"),
+    ("compute_ratio", "Compute ratio"),
+    ("per_step.compute", "Compute per step"),
+    ("per_step.exposed_comm", "Exposed communication"),
+    ("per_step.exposed_copy", "Exposed copy"),
+    ("per_step.idle", "Idle"),
+    ("per_step.kernels", "Kernels per step"),
+    ("memory.peak_allocated", "Peak memory"),
+];
+
+pub fn text(diff: &Diff, view: &View) -> String {
+    crate::text::draw_all(&blocks(diff, view), view)
+}
+
+pub fn markdown(diff: &Diff, view: &View) -> String {
+    crate::markdown::draw_all(&blocks(diff, view))
+}
+
+pub fn json(diff: &Diff) -> String {
+    crate::json::pretty(diff)
+}
+
+fn blocks(diff: &Diff, view: &View) -> Vec<Block> {
+    let simulated = diff.simulated.then(|| "simulated, not measured".to_owned());
+    let mut blocks = vec![Block::Title(
+        format!("{} → {}", diff.before, diff.after),
+        simulated.into_iter().collect(),
+    )];
+    // First, since they may make the rest meaningless.
+    blocks.extend(diff.warnings.iter().map(|warning| Block::Warning(warning.message.clone())));
+    let mut devices = Vec::from_iter(&diff.devices);
+    if devices.len() > 1 && !view.full {
+        let moved = |device: &DeviceDiff| {
+            device.metric(STEP_TIME).map_or(0.0, |row| row.change.difference().abs())
+        };
+        devices.sort_by(|a, b| moved(b).total_cmp(&moved(a)));
+        let rows = devices
+            .iter()
+            .take(GPUS_LISTED)
+            .filter_map(|device| Some(metric_row(&device.subject, device.metric(STEP_TIME)?)));
+        blocks.push(metric_table("Step time", rows));
+        blocks.push(Block::Note(format!(
+            "Of {}, the one that changed most follows; --full shows each.",
+            units::counted(devices.len(), "GPU")
+        )));
+        devices.truncate(1);
+    }
+    devices.iter().for_each(|device| describe(device, view, &mut blocks));
+    blocks
+}
+
+fn describe(device: &DeviceDiff, view: &View, blocks: &mut Vec<Block>) {
+    let noise = match device.runs {
+        [1, 1] => "noise taken between steps".to_owned(),
+        [before, after] => format!("noise taken between runs ({before} and {after})"),
+    };
+    blocks.push(Block::Heading(device.subject.clone(), vec![noise]));
+    let is_nothing = |row: &&MetricChange| row.change.before == 0.0 && row.change.after == 0.0;
+    let rows = METRICS_SHOWN.iter().filter_map(|(name, label)| {
+        Some(metric_row(label, device.metric(name).filter(|row| !is_nothing(row))?))
+    });
+    blocks.push(metric_table("", rows));
+
+    let listed = if view.full { usize::MAX } else { ROWS_LISTED };
+    let scope = if device.per_step { "per step" } else { "in the window" };
+    for (title, rows) in [
+        ("Kernels", &device.kernels),
+        ("Operators", &device.operators),
+        ("Findings", &device.findings),
+    ] {
+        let more = if rows.len() > listed {
+            format!(" ({listed} of {})", rows.len())
+        } else {
+            String::new()
+        };
+        let columns = [
+            (&*format!("{title} {scope}{more}"), Left),
+            ("Before", Right),
+            ("After", Right),
+            ("Change", Right),
+        ];
+        blocks.extend(
+            (!rows.is_empty())
+                .then(|| Block::Table(Table::new(columns, rows.iter().take(listed).map(row)))),
+        );
+    }
+    if device.kernels.is_empty() && device.operators.is_empty() && device.findings.is_empty() {
+        blocks.push(Block::Paragraph(
+            "No kernel, operator or finding changed by more than noise.".to_owned(),
+        ));
+    }
+}
+
+fn metric_table(title: &str, rows: impl Iterator<Item = [Cell; 5]>) -> Block {
+    Block::Table(Table::new(
+        [(title, Left), ("Before", Right), ("After", Right), ("Change", Right), ("", Left)],
+        rows,
+    ))
+}
+
+fn metric_row(
+    label: &str,
+    MetricChange { unit, change, significant, .. }: &MetricChange,
+) -> [Cell; 5] {
+    let verdict = match significant {
+        Some(true) if *unit == Unit::Ratio || change.before == 0.0 => String::new(),
+        Some(true) => units::relative(change.before, change.after),
+        _ if change.difference() == 0.0 => "same".to_owned(),
+        Some(false) => "within noise".to_owned(),
+        None => "too short to tell".to_owned(),
+    };
+    [
+        label.to_owned(),
+        quantity(change.before, *unit),
+        quantity(change.after, *unit),
+        signed(change.difference(), *unit),
+        verdict,
+    ]
+    .map(Cell::from)
+}
+
+fn row(row: &RowChange) -> [Cell; 4] {
+    let time = |ns| Cell::from(if ns == 0 { "none".to_owned() } else { duration(ns) });
+    [
+        Cell::Name(row.name.clone(), 46),
+        time(row.before_ns),
+        time(row.after_ns),
+        signed(row.difference_ns(), Unit::Ns).into(),
+    ]
+}

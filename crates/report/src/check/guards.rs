@@ -1,0 +1,198 @@
+//! Reasons not to trust an input. Each stops a check from passing unless it is allowed by name.
+
+use std::collections::BTreeSet;
+use std::str::FromStr;
+
+use kerntime_analysis::{Analysis, METHOD};
+
+use super::{Check, Rules, Status};
+use crate::side::{self, Gpu};
+use crate::{Given, TraceReport};
+
+const LOST_PERCENT: u64 = 1;
+const RANKS_NAMED: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    NoGpuWork,
+    LostKernels,
+    LowerBound,
+    CutTrace,
+    MissingRanks,
+    Incomparable,
+}
+
+/// The warnings that raise a doubt by themselves.
+const DOUBTFUL_WARNINGS: [(Doubt, &[&str]); 3] = [
+    (Doubt::NoGpuWork, &["no_gpu_work", "no_kernels", "kernels_outside_steps"]),
+    (Doubt::LowerBound, &["ratio_is_lower_bound"]),
+    (
+        Doubt::CutTrace,
+        &["cut_file", "cut_compression", "cut_metadata", "capture_cut_short", "unreadable_text"],
+    ),
+];
+/// The warnings whose counts may be kernels.
+const LOSSES: [&str; 4] =
+    ["launches_without_kernels", "dropped_records", "untimed_events", "work_without_device"];
+
+impl Doubt {
+    pub const ALL: [Self; 6] = [
+        Self::NoGpuWork,
+        Self::LostKernels,
+        Self::LowerBound,
+        Self::CutTrace,
+        Self::MissingRanks,
+        Self::Incomparable,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["no-gpu-work", "lost-kernels", "lower-bound", "cut-trace", "missing-ranks", "incomparable"]
+            [self as usize]
+    }
+
+    fn raise(self, subject: String, why: &str, rules: &Rules) -> Check {
+        if rules.allowed.contains(&self) {
+            return Check::bare(subject, self.name().to_owned(), Status::Allowed, why);
+        }
+        Check::bare(
+            subject,
+            self.name().to_owned(),
+            Status::Unusable,
+            format!("{why} To accept that, add --allow {}.", self.name()),
+        )
+    }
+}
+
+impl FromStr for Doubt {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found = Self::ALL.into_iter().find(|doubt| doubt.name() == text.replace('_', "-"));
+        found.ok_or_else(|| format!("expected one of {}", Self::ALL.map(Self::name).join(", ")))
+    }
+}
+
+/// `role` goes before each subject.
+pub(super) fn of_side(side: &[Given], role: &str, rules: &Rules) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for given in side {
+        for error in &given.report.errors {
+            checks.push(Check::bare(
+                format!("{role}{}", error.file),
+                "readable".to_owned(),
+                Status::Unusable,
+                format!("{}.", error.message),
+            ));
+        }
+        if given.report.traces.is_empty() && given.report.errors.is_empty() {
+            checks.push(Check::bare(
+                format!("{role}{}", given.label),
+                "readable".to_owned(),
+                Status::Unusable,
+                "It holds no trace.",
+            ));
+        }
+        if given.report.method != METHOD {
+            let why = format!(
+                "It was measured by method {}, and this release follows {METHOD}.",
+                given.report.method
+            );
+            checks.push(Doubt::Incomparable.raise(format!("{role}{}", given.label), &why, rules));
+        }
+    }
+    for trace in side::traces(side) {
+        checks.extend(
+            of_trace(&trace.analysis)
+                .map(|(doubt, why)| doubt.raise(format!("{role}{}", trace.file), &why, rules)),
+        );
+    }
+    // Files that are named one by one, as by a shell's `*`, are one job.
+    let (jobs, loose): (Vec<_>, Vec<_>) =
+        side.iter().partition(|given| given.is_folder || given.report.traces.len() > 1);
+    let loose =
+        ("inputs", false, Vec::from_iter(loose.iter().flat_map(|given| &given.report.traces)));
+    let jobs = jobs
+        .iter()
+        .map(|given| (given.label.as_str(), given.is_folder, Vec::from_iter(&given.report.traces)));
+    for (label, is_folder, traces) in jobs.chain([loose]) {
+        checks.extend(
+            missing_ranks(&traces, is_folder)
+                .map(|why| Doubt::MissingRanks.raise(format!("{role}{label}"), &why, rules)),
+        );
+    }
+    checks
+}
+
+fn of_trace(analysis: &Analysis) -> impl Iterator<Item = (Doubt, String)> {
+    let warned = DOUBTFUL_WARNINGS.into_iter().filter_map(|(doubt, codes)| {
+        match analysis.warnings.iter().find(|warning| codes.contains(&warning.code.as_str())) {
+            Some(warning) => Some((doubt, warning.message.clone())),
+            None => (doubt == Doubt::NoGpuWork && analysis.devices.is_empty())
+                .then(|| (doubt, "No GPU work was recorded.".to_owned())),
+        }
+    });
+    let losses = analysis.warnings.iter().filter(|warning| LOSSES.contains(&warning.code.as_str()));
+    let lost = losses.map(|warning| warning.count).fold(0, u64::saturating_add);
+    let all = analysis
+        .devices
+        .iter()
+        .map(|device| device.in_file.kernel_count)
+        .fold(lost, u64::saturating_add);
+    let is_too_many = u128::from(lost) * 100 > u128::from(all) * u128::from(LOST_PERCENT);
+    warned.chain(is_too_many.then(|| {
+        (
+            Doubt::LostKernels,
+            format!("Up to {lost} of {all} kernels were lost, which is over {LOST_PERCENT}%."),
+        )
+    }))
+}
+
+/// One rank's file is fine by itself, unless it is all that a job's folder holds.
+fn missing_ranks(traces: &[&TraceReport], is_folder: bool) -> Option<String> {
+    let ranks = BTreeSet::from_iter(traces.iter().filter_map(|trace| trace.analysis.rank));
+    let stated = traces.iter().filter_map(|trace| trace.analysis.world_size).max();
+    let expected = ranks.last()?.saturating_add(1).max(stated.unwrap_or(0));
+    let count = expected - ranks.len() as u64;
+    let first = Vec::from_iter(
+        (0..expected)
+            .filter(|rank| !ranks.contains(rank))
+            .take(RANKS_NAMED)
+            .map(|rank| rank.to_string()),
+    );
+    let more = if count > first.len() as u64 { ", ..." } else { "" };
+    (count > 0 && (is_folder || ranks.len() > 1))
+        .then(|| format!("No trace for {count} of {expected} ranks: {}{more}.", first.join(", ")))
+}
+
+pub(super) fn of_pairing(
+    inputs: &[Given],
+    gpus: &[Gpu],
+    baseline: &[Gpu],
+    rules: &Rules,
+) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for gpu in gpus {
+        let reasons = match side::counterpart(gpu, gpus.len(), baseline) {
+            Some(before) => Vec::from_iter(before.differences(gpu).into_iter().map(|(_, why)| why)),
+            None => vec!["The baseline has no such GPU.".to_owned()],
+        };
+        checks.extend(
+            (!reasons.is_empty())
+                .then(|| Doubt::Incomparable.raise(gpu.label(), &reasons.join(" "), rules)),
+        );
+    }
+    let is_one_rank = inputs.iter().all(|given| !given.is_folder)
+        && gpus.len() == 1
+        && gpus[0].runs[0].0.analysis.rank.is_some();
+    for before in baseline
+        .iter()
+        .filter(|before| !is_one_rank && side::counterpart(before, baseline.len(), gpus).is_none())
+    {
+        checks.push(Doubt::MissingRanks.raise(
+            before.label(),
+            "It is in the baseline, and not in the inputs.",
+            rules,
+        ));
+    }
+    checks
+}

@@ -1,0 +1,240 @@
+//! What must hold, from flags or from `kerntime.toml`.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+use super::Doubt;
+use crate::{Metric, Unit};
+
+const DEFAULT_TOLERANCE_PERCENT: f64 = 5.0;
+
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub requirements: Vec<Requirement>,
+    /// Of two for one metric, the later counts.
+    pub tolerances: Vec<Tolerance>,
+    pub allowed: Vec<Doubt>,
+}
+
+/// A budget, such as `step_time.median <= 120ms`.
+#[derive(Clone, Debug)]
+pub struct Requirement {
+    pub text: String,
+    pub metric: &'static Metric,
+    pub comparison: Comparison,
+    pub limit: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    AtMost,
+    AtLeast,
+    Below,
+    Above,
+}
+
+/// How much worse than the baseline a metric may be.
+#[derive(Clone, Copy, Debug)]
+pub struct Tolerance {
+    pub metric: &'static Metric,
+    pub percent: f64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BudgetFile {
+    #[serde(default)]
+    require: Vec<String>,
+    #[serde(default)]
+    baseline: Vec<String>,
+    #[serde(default)]
+    allow: Vec<String>,
+    #[serde(default)]
+    tolerance: BTreeMap<String, Percentages>,
+}
+
+/// TOML reads `step_time.median = "5%"` as a table within a table.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a percentage in quotes, such as \"5%\"")]
+enum Percentages {
+    One(String),
+    Group(BTreeMap<String, String>),
+}
+
+impl Rules {
+    /// The rules in a `kerntime.toml`, and the baselines that it names.
+    pub fn from_toml(text: &str) -> Result<(Self, Vec<String>), String> {
+        let file: BudgetFile = toml::from_str(text).map_err(|error| {
+            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+            format!("line {}: {}", before.matches('\n').count() + 1, error.message().trim())
+        })?;
+        let tolerances =
+            file.tolerance.into_iter().flat_map(|(name, percentages)| match percentages {
+                Percentages::One(percent) => vec![format!("{name}={percent}")],
+                Percentages::Group(group) => {
+                    group.iter().map(|(part, percent)| format!("{name}.{part}={percent}")).collect()
+                }
+            });
+        let rules = Self {
+            requirements: parse_all(file.require)?,
+            tolerances: parse_all(tolerances)?,
+            allowed: parse_all(file.allow)?,
+        };
+        Ok((rules, file.baseline))
+    }
+
+    /// Step time is always gated: slower communication raises the activity ratio.
+    pub(super) fn gated(&self) -> impl Iterator<Item = Tolerance> {
+        let default = Tolerance { metric: Metric::step_time(), percent: DEFAULT_TOLERANCE_PERCENT };
+        Metric::all().iter().filter_map(move |metric| {
+            self.tolerances
+                .iter()
+                .rev()
+                .chain([&default])
+                .find(|tolerance| tolerance.metric.name == metric.name)
+                .copied()
+        })
+    }
+}
+
+fn parse_all<T: FromStr<Err = String>>(
+    texts: impl IntoIterator<Item = String>,
+) -> Result<Vec<T>, String> {
+    texts
+        .into_iter()
+        .map(|text| text.parse().map_err(|error| format!("`{text:.80}`: {error}")))
+        .collect()
+}
+
+impl Comparison {
+    pub(super) fn is_upper_bound(self) -> bool {
+        matches!(self, Self::AtMost | Self::Below)
+    }
+
+    pub(super) fn holds(self, value: f64, limit: f64) -> bool {
+        match self {
+            Self::AtMost => value <= limit,
+            Self::AtLeast => value >= limit,
+            Self::Below => value < limit,
+            Self::Above => value > limit,
+        }
+    }
+}
+
+impl FromStr for Requirement {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let signs = [
+            ("<=", Comparison::AtMost),
+            (">=", Comparison::AtLeast),
+            ("≤", Comparison::AtMost),
+            ("≥", Comparison::AtLeast),
+            ("<", Comparison::Below),
+            (">", Comparison::Above),
+        ];
+        let parts = signs
+            .into_iter()
+            .find_map(|(sign, comparison)| Some((text.split_once(sign)?, comparison)));
+        let ((name, limit), comparison) = parts.ok_or("expected a metric, one of <= >= < >, and a limit, all in quotes: 'activity_ratio >= 0.6'")?;
+        let (name, limit) = (name.trim(), limit.trim());
+        let metric = Metric::named(name)?;
+        let names_its_unit = name.ends_with("_ns") || name.ends_with("_bytes");
+        Ok(Self {
+            text: text.trim().to_owned(),
+            metric,
+            comparison,
+            limit: quantity(limit, metric.unit, names_its_unit)?,
+        })
+    }
+}
+
+impl FromStr for Tolerance {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (metric, percent) = match text.split_once('=') {
+            Some((name, percent)) => (Metric::named(name.trim())?, percent),
+            None => (Metric::step_time(), text),
+        };
+        let percent = percent.trim().strip_suffix('%').and_then(|number| decimal(number.trim(), 0));
+        Ok(Self {
+            metric,
+            percent: percent.ok_or("expected a percentage, such as 5% or compute_ratio=2%")?,
+        })
+    }
+}
+
+/// A number with a unit that suits `unit`, in nanoseconds, bytes or as a plain ratio.
+fn quantity(text: &str, unit: Unit, may_be_bare: bool) -> Result<f64, String> {
+    let number =
+        text.trim_end_matches(|character: char| character.is_alphabetic() || character == '%');
+    let (suffix, number) = (&text[number.len()..], number.trim());
+    let binary = |power| decimal(number, 0).map(|value| value * 1024_f64.powi(power));
+    let value = match (unit, suffix) {
+        (Unit::Ratio | Unit::Count, "") | (Unit::Ns, "ns") | (Unit::Bytes, "B") => {
+            decimal(number, 0)
+        }
+        (_, "") if may_be_bare => decimal(number, 0),
+        (Unit::Ratio, "%") => decimal(number, -2),
+        (Unit::Ns, "us" | "µs" | "μs") | (Unit::Bytes, "kB" | "KB") => decimal(number, 3),
+        (Unit::Ns, "ms") | (Unit::Bytes, "MB") => decimal(number, 6),
+        (Unit::Ns, "s") | (Unit::Bytes, "GB") => decimal(number, 9),
+        (Unit::Bytes, "KiB") => binary(1),
+        (Unit::Bytes, "MiB") => binary(2),
+        (Unit::Bytes, "GiB") => binary(3),
+        _ => None,
+    };
+    let example = match unit {
+        Unit::Ns => "a time such as 120ms (ns, us, ms, s)",
+        Unit::Ratio => "a ratio from 0 to 1, or a percentage such as 60%",
+        Unit::Bytes => "a size such as 70GB or 512MiB",
+        Unit::Count => "a plain number",
+    };
+    value
+        .filter(|&value| unit != Unit::Ratio || value <= 1.0)
+        .ok_or_else(|| format!("expected {example}, not `{text:.40}`"))
+}
+
+/// Scaled in the text, so that `0.29ms` is exactly 290000.
+fn decimal(number: &str, power_of_ten: i32) -> Option<f64> {
+    let is_plain = number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    format!("{number}e{power_of_ten}")
+        .parse()
+        .ok()
+        .filter(|value: &f64| is_plain && value.is_finite())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn limits_are_read_exactly_in_their_units() {
+        for (text, limit) in [
+            ("step_time.median<=0.29ms", 290_000.0),
+            ("step_time.p95_ns < 7", 7.0),
+            ("activity_ratio ≥ 57 %", 0.57),
+            ("memory.peak_reserved <= 1.5KiB", 1536.0),
+        ] {
+            assert_eq!(text.parse::<Requirement>().unwrap().limit, limit);
+        }
+    }
+
+    #[test]
+    fn doubtful_limits_are_refused() {
+        for (text, words) in [
+            ("step_time.median <= 120", "a time such as"),
+            ("step_time.median <= 1,5ms", "a time such as"),
+            ("activity_ratio >= 60", "such as 60%"),
+            ("activity_ratio >= nan", "a ratio"),
+            ("activity_ratio = 1", "one of <="),
+            ("activty > 0.5", "did you mean `activity_ratio`"),
+            ("step_time < 1s", "did you mean `step_time."),
+        ] {
+            assert!(text.parse::<Requirement>().unwrap_err().contains(words), "{text}");
+        }
+    }
+}

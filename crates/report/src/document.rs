@@ -1,0 +1,121 @@
+//! The report: the results of any number of inputs.
+
+use kerntime_analysis::{Analysis, METHOD};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+const SCHEMA_FAMILY: &str = "kerntime.report/";
+const STATEMENT_FAMILY: &str = "https://in-toto.io/Statement/";
+pub const SCHEMA: &str = "kerntime.report/1";
+
+/// What `kerntime report --format json` writes. Later releases may add fields and enum values.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Report {
+    /// The name and version of this format.
+    #[cfg_attr(feature = "schema", schemars(extend("const" = SCHEMA)))]
+    pub schema: String,
+    /// The version of the metric definitions behind the numbers.
+    pub method: u32,
+    /// The traces, in the order given; those of a folder sorted by path.
+    pub traces: Vec<TraceReport>,
+    /// Inputs that gave no result. With any, the exit status is 2.
+    pub errors: Vec<FileNote>,
+    /// Files in a folder that are not traces.
+    pub skipped: Vec<FileNote>,
+}
+
+/// The results of one trace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct TraceReport {
+    /// The base name, the `/`-separated path within the folder given, or `-` for standard input.
+    pub file: String,
+    #[serde(flatten)]
+    pub analysis: Analysis,
+}
+
+/// Why a file has no results.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct FileNote {
+    /// The file, named as a trace would be.
+    pub file: String,
+    /// The cause, for people. The wording may change.
+    pub message: String,
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self {
+            schema: SCHEMA.to_owned(),
+            method: METHOD,
+            traces: Vec::new(),
+            errors: Vec::new(),
+            skipped: Vec::new(),
+        }
+    }
+}
+
+/// Why a stored report cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum StoredError {
+    #[error(
+        "it is a report in the format {0:.40}, which this release does not know; upgrade kerntime"
+    )]
+    Newer(String),
+    #[error("it is a damaged report or evidence ({0}); make it again")]
+    Damaged(#[from] serde_json::Error),
+}
+
+/// Just enough to tell what a document is.
+#[derive(Deserialize)]
+struct Outline<'a> {
+    schema: Option<String>,
+    #[serde(borrow)]
+    predicate: Option<Predicate<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Predicate<'a> {
+    #[serde(borrow)]
+    report: Option<&'a RawValue>,
+}
+
+impl Report {
+    /// Whether text that starts like this may be a report or evidence.
+    pub fn may_start(head: &[u8]) -> bool {
+        let head = String::from_utf8_lossy(head);
+        head.contains(SCHEMA_FAMILY) || head.contains(STATEMENT_FAMILY)
+    }
+
+    /// Reads a report, or the one in evidence; `None` for any other JSON.
+    pub fn from_stored(json: &[u8]) -> Option<Result<Self, StoredError>> {
+        match serde_json::from_slice(json) {
+            Err(error) => Some(Err(error.into())),
+            Ok(Outline { schema: Some(schema), .. }) if schema == SCHEMA => {
+                Some(serde_json::from_slice(json).map_err(Into::into))
+            }
+            Ok(Outline { schema: Some(schema), .. }) => {
+                schema.starts_with(SCHEMA_FAMILY).then_some(Err(StoredError::Newer(schema)))
+            }
+            Ok(Outline { predicate, .. }) => {
+                let report = predicate?.report?.get().as_bytes();
+                // One level only, however deep a file nests its predicates.
+                serde_json::from_slice::<Outline>(report)
+                    .ok()?
+                    .schema
+                    .and_then(|_| Self::from_stored(report))
+            }
+        }
+    }
+
+    /// Adds the results of `other`. One that followed another method marks the whole.
+    pub fn absorb(&mut self, other: Report) {
+        if other.method != METHOD {
+            self.method = other.method;
+        }
+        self.traces.extend(other.traces);
+        self.errors.extend(other.errors);
+    }
+}

@@ -1,0 +1,149 @@
+//! The numbers that can be budgeted and compared.
+
+use kerntime_analysis::{Activity, Device};
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Ns,
+    Ratio,
+    Bytes,
+    Count,
+}
+
+#[derive(Debug)]
+pub struct Metric {
+    pub name: &'static str,
+    pub unit: Unit,
+    pub higher_is_better: bool,
+    pub(crate) source: Source,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Source {
+    /// A statistic of the step times, which also give its noise.
+    StepTime(fn(&Device) -> Option<u64>),
+    /// A share of the window.
+    Share(fn(&Activity) -> u64),
+    /// An amount, divided among the steps.
+    PerStep(fn(&Activity) -> u64),
+    /// One value for the whole run.
+    Single(fn(&Device) -> Option<f64>),
+}
+
+const fn metric(name: &'static str, unit: Unit, higher_is_better: bool, source: Source) -> Metric {
+    Metric { name, unit, higher_is_better, source }
+}
+
+static METRICS: [Metric; 15] = [
+    metric(
+        "step_time.median",
+        Unit::Ns,
+        false,
+        Source::StepTime(|device| device.step_time.median_ns),
+    ),
+    metric("step_time.p95", Unit::Ns, false, Source::StepTime(|device| device.step_time.p95_ns)),
+    metric(
+        "step_time.jitter",
+        Unit::Ratio,
+        false,
+        Source::Single(|device| device.step_time.jitter),
+    ),
+    metric("activity_ratio", Unit::Ratio, true, Source::Share(|window| window.kernel_active_ns)),
+    metric("compute_ratio", Unit::Ratio, true, Source::Share(|window| window.compute_ns)),
+    metric(
+        "exposed_comm_ratio",
+        Unit::Ratio,
+        false,
+        Source::Share(|window| window.exposed_comm_ns),
+    ),
+    metric(
+        "exposed_copy_ratio",
+        Unit::Ratio,
+        false,
+        Source::Share(|window| window.exposed_copy_ns),
+    ),
+    metric("idle_ratio", Unit::Ratio, false, Source::Share(|window| window.idle_ns)),
+    metric("per_step.compute", Unit::Ns, false, Source::PerStep(|window| window.compute_ns)),
+    metric(
+        "per_step.exposed_comm",
+        Unit::Ns,
+        false,
+        Source::PerStep(|window| window.exposed_comm_ns),
+    ),
+    metric(
+        "per_step.exposed_copy",
+        Unit::Ns,
+        false,
+        Source::PerStep(|window| window.exposed_copy_ns),
+    ),
+    metric("per_step.idle", Unit::Ns, false, Source::PerStep(|window| window.idle_ns)),
+    metric("per_step.kernels", Unit::Count, false, Source::PerStep(|window| window.kernel_count)),
+    metric(
+        "memory.peak_allocated",
+        Unit::Bytes,
+        false,
+        Source::Single(|device| Some(device.memory.as_ref()?.peak_allocated_bytes? as f64)),
+    ),
+    metric(
+        "memory.peak_reserved",
+        Unit::Bytes,
+        false,
+        Source::Single(|device| Some(device.memory.as_ref()?.peak_reserved_bytes? as f64)),
+    ),
+];
+
+impl Metric {
+    pub fn all() -> &'static [Metric] {
+        &METRICS
+    }
+
+    pub fn step_time() -> &'static Metric {
+        &METRICS[0]
+    }
+
+    /// Also takes the spelling of the JSON report, such as `in_window.activity_ratio`.
+    pub fn named(name: &str) -> Result<&'static Metric, String> {
+        let bare = name
+            .trim_start_matches("in_window.")
+            .trim_end_matches("_ns")
+            .trim_end_matches("_bytes");
+        METRICS.iter().find(|metric| metric.name == bare).ok_or_else(|| {
+            let likeness = |metric: &&Metric| strsim::jaro_winkler(&format!("{bare:.60}"), metric.name);
+            let nearest = METRICS.iter().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or(&METRICS[0]);
+            format!("there is no metric `{name:.60}`; did you mean `{}`? `kerntime check --help` lists them", nearest.name)
+        })
+    }
+
+    /// `None` where it is undefined. Without steps, nothing is per step.
+    pub(crate) fn of(&self, device: &Device) -> Option<f64> {
+        match self.source {
+            Source::StepTime(statistic) => statistic(device).map(|ns| ns as f64),
+            Source::Share(part) => share(part, &device.in_window),
+            Source::PerStep(amount) => (!device.steps.is_empty())
+                .then(|| amount(&device.in_window) as f64 / device.steps.len() as f64),
+            Source::Single(value) => value(device),
+        }
+    }
+
+    /// Its value in each step that is like the most; `None` if it has none per step.
+    pub(crate) fn in_steps(&self, device: &Device) -> Option<Vec<f64>> {
+        let pooled = device.step_groups.first().map(|group| &group.batch);
+        let steps = device
+            .steps
+            .iter()
+            .filter(|step| pooled.is_none_or(|batch| step.batch == *batch))
+            .map(|step| &step.activity);
+        Some(match self.source {
+            Source::StepTime(_) => steps.map(|step| step.window_ns as f64).collect(),
+            Source::Share(part) => steps.filter_map(|step| share(part, step)).collect(),
+            Source::PerStep(amount) => steps.map(|step| amount(step) as f64).collect(),
+            Source::Single(_) => return None,
+        })
+    }
+}
+
+fn share(part: fn(&Activity) -> u64, window: &Activity) -> Option<f64> {
+    (window.window_ns > 0).then(|| part(window) as f64 / window.window_ns as f64)
+}

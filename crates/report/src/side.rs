@@ -1,0 +1,113 @@
+//! One side of a comparison: its GPUs, each with the runs in which it appears.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kerntime_analysis::Device;
+
+use crate::{Report, TraceReport};
+
+/// What one input held: a trace, a folder, or a stored report.
+#[derive(Clone, Debug)]
+pub struct Given {
+    pub label: String,
+    pub is_folder: bool,
+    pub report: Report,
+}
+
+/// A rank's only GPU is known by the rank alone, since its number depends on the host.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    rank: Option<u64>,
+    device: Option<i64>,
+}
+
+/// One GPU of a job, in every run. Traces that agree in rank and GPU are runs of the same thing.
+pub(crate) struct Gpu<'a> {
+    key: Key,
+    pub runs: Vec<(&'a TraceReport, &'a Device)>,
+}
+
+impl<'a> Gpu<'a> {
+    pub fn label(&self) -> String {
+        let device = format!("GPU {}", self.first().device);
+        self.key.rank.map_or(device.clone(), |rank| format!("rank {rank}, {device}"))
+    }
+
+    pub fn first(&self) -> &'a Device {
+        self.runs[0].1
+    }
+
+    pub fn devices(&self) -> Vec<&'a Device> {
+        self.runs.iter().map(|&(_, device)| device).collect()
+    }
+
+    /// The ways in which the runs of this and `other` were not measured alike.
+    pub fn differences(&self, other: &Gpu) -> Vec<(&'static str, String)> {
+        type Describe = fn(&TraceReport, &Device) -> Option<String>;
+        let aspects: [(&str, &str, Describe); 5] = [
+            ("different_gpus", "The GPUs differ", |_, device| device.name.clone()),
+            ("different_windows", "The windows differ", |_, device| {
+                Some(device.window_source.as_str().to_owned())
+            }),
+            ("different_batches", "The most common steps differ", |_, device| {
+                let batch = &device.step_groups.first()?.batch;
+                Some(format!("{} of {}", batch.phase.as_ref()?, batch.batch_size?))
+            }),
+            ("different_jobs", "The numbers of ranks differ", |trace, _| {
+                Some(trace.analysis.world_size?.to_string())
+            }),
+            ("simulated_and_real", "Only some of the data is simulated", |trace, _| {
+                Some(if trace.analysis.simulated { "simulated" } else { "measured" }.to_owned())
+            }),
+        ];
+        let differences = aspects.into_iter().filter_map(|(code, what, describe)| {
+            let mut values = self
+                .runs
+                .iter()
+                .chain(&other.runs)
+                .filter_map(|&(trace, device)| describe(trace, device));
+            let first = values.next()?;
+            Some((
+                code,
+                format!("{what}: {first:.60} and {:.60}.", values.find(|value| *value != first)?),
+            ))
+        });
+        differences.collect()
+    }
+}
+
+/// In order of rank and device. A file that is given twice is still one run.
+pub(crate) fn gpus(side: &[Given]) -> Vec<Gpu<'_>> {
+    let mut gpus = BTreeMap::<Key, Vec<_>>::new();
+    let mut seen = BTreeSet::new();
+    for trace in traces(side).filter(|trace| seen.insert(&trace.analysis.sha256)) {
+        let (rank, devices) = (trace.analysis.rank, &trace.analysis.devices);
+        for device in devices {
+            let key = Key {
+                rank,
+                device: (rank.is_none() || devices.len() > 1).then_some(device.device),
+            };
+            gpus.entry(key).or_default().push((trace, device));
+        }
+    }
+    gpus.into_iter().map(|(key, runs)| Gpu { key, runs }).collect()
+}
+
+pub(crate) fn traces(side: &[Given]) -> impl Iterator<Item = &TraceReport> {
+    side.iter().flat_map(|given| &given.report.traces)
+}
+
+/// The GPU among `others` that `gpu` is compared with. Two lone GPUs always go together.
+pub(crate) fn counterpart<'a, 'b>(
+    gpu: &Gpu,
+    own_count: usize,
+    others: &'a [Gpu<'b>],
+) -> Option<&'a Gpu<'b>> {
+    match others {
+        [only] if own_count == 1 => Some(only),
+        _ => others
+            .binary_search_by_key(&gpu.key, |other| other.key)
+            .ok()
+            .map(|position| &others[position]),
+    }
+}
