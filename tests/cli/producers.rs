@@ -204,6 +204,14 @@ fn an_export_repairs_damage_and_keeps_arguments() {
 }
 
 #[test]
+fn steps_that_were_found_are_marked_in_a_cut() {
+    let folder = Folder::new().with("t.json", trace().replace("ProfilerStep#", "iteration "));
+    assert_eq!(folder.run(&["export", "t.json", "--steps", "1..3", "-o", "cut.json"]).status, 0);
+    let window = |args| folder.report(args)["traces"][0]["devices"][0]["in_window"].take();
+    assert_eq!(window(&["cut.json"][..]), window(&["t.json", "--steps", "1..3"]));
+}
+
+#[test]
 fn exported_steps_measure_as_they_did_in_the_source() {
     for synchronous in [true, false] {
         let folder = Folder::new()

@@ -8,7 +8,8 @@ use kerntime_trace::{HostEvent, Reading, Selection, Span, StoredTrace, Work};
 use crate::context::Context;
 use crate::error::Cause;
 use crate::steps::StepFinder;
-use crate::{Error, Options, Trace, window, work};
+use crate::window::Chosen;
+use crate::{Error, Options, StepSource, Trace, window, work};
 
 pub fn reading(options: &Options) -> Reading {
     options.reading
@@ -27,9 +28,27 @@ pub fn export(trace: &Trace, options: &Options, sink: impl Write) -> Result<io::
     }
     let context = Context::new(trace, options);
     let mut finder = StepFinder::new(&context)?;
-    let (mut kept_work, mut on_host) = (HashSet::default(), None);
+    let (mut kept_work, mut on_host, mut added_steps) = (HashSet::default(), None, Vec::new());
     for work in work::by_device(&context) {
-        let steps = window::choose(&work, &mut finder, &context)?.steps;
+        let Chosen { steps, step_source, .. } = window::choose(&work, &mut finder, &context)?;
+        // A few steps alone no longer show what they were found by.
+        let is_marked = matches!(
+            step_source,
+            Some(
+                StepSource::ProfilerStep
+                    | StepSource::Framework
+                    | StepSource::Server
+                    | StepSource::KernelPeriod
+            )
+        );
+        if let Some(thread) = work
+            .process
+            .and_then(|process| context.host.main_thread(process))
+            .filter(|_| !is_marked)
+            && added_steps.iter().all(|(other, _)| *other != thread)
+        {
+            added_steps.push((thread, Vec::from_iter(steps.iter().map(|(mark, _)| mark.span))));
+        }
         let (first, last) = (steps[0], steps[steps.len() - 1]);
         let (marked, measured) = (first.0.span.hull(last.0.span), first.1.hull(last.1));
         on_host = Some(marked.hull(on_host.unwrap_or(marked)));
@@ -51,10 +70,19 @@ pub fn export(trace: &Trace, options: &Options, sink: impl Write) -> Result<io::
     let span: Span =
         on_host.ok_or_else(|| Cause::Steps("it has no GPU work, and so no steps".to_owned()))?;
     let keeps_work = |work: &Work| kept_work.contains(&std::ptr::from_ref(work));
-    let keeps_event = |event: &HostEvent| event.span.overlap(span).is_some();
+    let keeps_event = |event: &HostEvent| {
+        let is_replaced =
+            !added_steps.is_empty() && crate::steps::is_profiler_step(trace.names.get(event.name));
+        event.span.overlap(span).is_some() && !is_replaced
+    };
     Ok(kerntime_trace::export(
         trace,
-        &Selection { span, keeps_work: &keeps_work, keeps_event: &keeps_event },
+        &Selection {
+            span,
+            keeps_work: &keeps_work,
+            keeps_event: &keeps_event,
+            added_steps: &added_steps,
+        },
         sink,
     ))
 }

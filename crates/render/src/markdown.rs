@@ -5,6 +5,7 @@ use kerntime_report::Report;
 use crate::escape::markdown as escape;
 use crate::page::{self, Align, Block, Cause, Cell, Split, Table, View};
 
+const NAME_CHARS: usize = 100;
 const BAR_WIDTH: usize = 60;
 const CELL_BAR_WIDTH: usize = 16;
 
@@ -68,7 +69,8 @@ fn draw_table(table: &Table) -> String {
 
 fn draw_cell(cell: &Cell) -> String {
     match cell {
-        Cell::Text(text) | Cell::Name(text, _) => escape(text),
+        Cell::Text(text) => escape(text),
+        Cell::Name(name, _) => escape(&crate::text::elide(name, NAME_CHARS)),
         Cell::Legend(part) => format!("`{}` {}", part.symbol(), part.label()),
         Cell::Indented(label) => format!("&emsp;&emsp;{}", escape(label)),
         Cell::Bar(split) => bar(*split, CELL_BAR_WIDTH),

@@ -128,7 +128,7 @@ fn wrap(text: &str, first_indent: &str, indent: &str) -> String {
 }
 
 /// Cuts from the middle: generated names and file names tend to differ at their ends.
-fn elide(name: &str, room: usize) -> String {
+pub(crate) fn elide(name: &str, room: usize) -> String {
     let count = name.chars().count();
     if count <= room {
         return name.to_owned();

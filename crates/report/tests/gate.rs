@@ -66,9 +66,9 @@ fn drift_between_runs_is_not_taken_for_a_regression() {
 
 #[test]
 fn short_or_noisy_data_is_not_passed() {
-    let pair = |steps, noise| {
-        move |seed| [vec![run(seed, steps, 1.0, noise)], vec![run(seed + 1, steps, 1.0, noise)]]
+    let pair = |steps, scale, noise| {
+        move |seed| [vec![run(seed, steps, 1.0, noise)], vec![run(seed + 1, steps, scale, noise)]]
     };
-    assert_eq!(seeds_that_give(Status::Inconclusive, pair(2, 0.02)), 100);
-    assert!(seeds_that_give(Status::Inconclusive, pair(8, 0.3)) >= 80);
+    assert_eq!(seeds_that_give(Status::Inconclusive, pair(2, 1.0, 0.02)), 100);
+    assert!(seeds_that_give(Status::Pass, pair(30, 1.1, 0.2)) <= 10);
 }

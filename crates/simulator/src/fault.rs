@@ -66,7 +66,7 @@ impl Fault {
             // In the first step it would pass for work from before the capture.
             Self::StreamWait if number > 1 => {
                 machine.stall_compute(HOLD_UP_NS);
-                machine.slow_call("cudaStreamWaitEvent", 1_000)
+                machine.record_stream_wait()
             }
             Self::ProfilerOverhead => machine.range("overhead", "Activity Buffer Request", hold_up),
             Self::UnrecordedKernel => {

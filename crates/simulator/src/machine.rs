@@ -110,6 +110,20 @@ impl<W: Write> Machine<W> {
         self.compute_free = self.compute_free.max(self.cpu_now) + ns;
     }
 
+    /// Says that the compute stream waits for an event on the other.
+    pub fn record_stream_wait(&mut self) -> io::Result<()> {
+        let start = self.cpu_now;
+        self.slow_call("cudaStreamWaitEvent", DISPATCH_NS)?;
+        let args = format_args!(r#""stream": {COMPUTE_STREAM}, "wait_on_stream": {COMM_STREAM}"#);
+        self.writer.range(
+            "cuda_sync",
+            "Stream Wait Event",
+            Row(self.device, COMPUTE_STREAM),
+            (start, self.cpu_now),
+            args,
+        )
+    }
+
     pub fn slow_call(&mut self, name: &str, ns: u64) -> io::Result<()> {
         let start = self.cpu_now;
         self.spend(ns);

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use foldhash::{HashMap, HashSet};
 
 use crate::write::{Flow, Members, Row, Value, Writer};
-use crate::{HostEvent, HostKind, Metadata, NameId, Span, Thread, Trace, Work, WorkKind};
+use crate::{HostEvent, HostKind, Metadata, NameId, Span, Thread, ThreadId, Trace, Work, WorkKind};
 
 /// Where ids go that are not numbers, or that would clash with a GPU's.
 const SPARE_IDS: i64 = 1_000_000_000;
@@ -16,11 +16,17 @@ pub struct Selection<'a> {
     pub span: Span,
     pub keeps_work: &'a dyn Fn(&Work) -> bool,
     pub keeps_event: &'a dyn Fn(&HostEvent) -> bool,
+    /// Ranges to write as `ProfilerStep#N`.
+    pub added_steps: &'a [(ThreadId, Vec<Span>)],
 }
 
 impl Selection<'_> {
-    pub const EVERYTHING: Self =
-        Self { span: Span::new(i64::MIN, i64::MAX), keeps_work: &|_| true, keeps_event: &|_| true };
+    pub const EVERYTHING: Self = Self {
+        span: Span::new(i64::MIN, i64::MAX),
+        keeps_work: &|_| true,
+        keeps_event: &|_| true,
+        added_steps: &[],
+    };
 
     fn holds(&self, time_ns: i64) -> bool {
         (self.span.start_ns..self.span.end_ns).contains(&time_ns)
@@ -34,6 +40,17 @@ pub fn export(trace: &Trace, selection: &Selection, sink: impl Write) -> io::Res
     let rows = host_rows(trace);
     for (thread, &row) in trace.threads.iter().zip(&rows) {
         export.thread(thread, row, &launched)?;
+    }
+    for (thread, steps) in selection.added_steps {
+        for (&span, number) in steps.iter().zip(0_u64..) {
+            export.writer.range(
+                "user_annotation",
+                &format!("ProfilerStep#{number}"),
+                rows[thread.index()],
+                span,
+                &[],
+            )?;
+        }
     }
     export.work(&work)?;
     export.samples(&rows)?;

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use kerntime_trace::{NameId, Span, ThreadId};
 
 use super::clues::{Clues, Track};
-use super::host_time::Lead;
+use super::lead::Lead;
 use super::ledger::Ledger;
 use super::{Diagnosis, Slice};
 use crate::calls::Role;
@@ -37,7 +37,7 @@ impl Gap<'_> {
     }
 }
 
-/// The state of the walk. Its rules are in `host_time` and `queued`.
+/// The state of the walk. Its rules are in `host_time`, `lead` and `queued`.
 pub(super) struct Walk<'a, 'b> {
     pub context: &'a Context<'a>,
     pub clues: &'a Clues<'a>,
@@ -47,7 +47,8 @@ pub(super) struct Walk<'a, 'b> {
     /// When the other devices of this process were busy.
     pub busy_devices: Option<&'a Track<i64>>,
     pub step_names: HashSet<NameId>,
-    pub has_steps: bool,
+    /// Where the steps end on the CPU, in order.
+    pub host_step_ends: Vec<i64>,
     pub has_tiny_kernels: bool,
     /// A server's steps, if the window has more than those.
     pub serving: Option<Union>,
@@ -76,7 +77,7 @@ pub(super) fn explain(
         ledger,
         busy_devices: work.process.and_then(|process| clues.busy_devices.get(&process)),
         step_names: window.steps.iter().filter_map(|(mark, _)| mark.name).collect(),
-        has_steps: !window.steps.is_empty(),
+        host_step_ends: window.steps.iter().map(|(mark, _)| mark.span.end_ns).collect(),
         has_tiny_kernels: tiny_kernels(work, context).is_some(),
         serving: (window.steps.is_empty() && !server_steps.is_empty())
             .then(|| Union::of(server_steps.iter().map(|mark| mark.span))),

@@ -1,6 +1,7 @@
 //! Idle time before the next launch returned: what was the CPU doing instead?
 
-use kerntime_trace::{ApiCall, HostEvent, HostKind, Span, ThreadId};
+use foldhash::HashMap;
+use kerntime_trace::{ApiCall, HostEvent, HostKind, NameId, Span, ThreadId};
 
 use super::clues::SLOW_CALL_NS;
 use super::gaps::{Gap, Walk, is_tiny};
@@ -8,61 +9,13 @@ use super::{Code, LATENCY_NS, Slice, Subject};
 use crate::calls::Role;
 
 /// A gap this long is not the cost of launching one kernel.
-const LONG_GAP_NS: u64 = 1_000_000;
+pub(super) const LONG_GAP_NS: u64 = 1_000_000;
 /// Staging pageable memory is slow, but not slower than 200 MB a second.
 const STAGING_NS_PER_BYTE: u64 = 5;
 /// Without steps, it takes this many releases to tell churn from a job's first allocations.
 const CHURN_FREES: usize = 50;
 
-/// A CPU that is still behind after this many tiny kernels is bound by their launches.
-const GAPS_TO_CATCH_UP: u32 = 8;
-
-/// How far ahead the CPU would be had it not waited for the GPU, and the call in which it did.
-/// Idle time up to that much is the fault of that call.
-#[derive(Clone, Copy)]
-pub(super) struct Lead {
-    ns: u64,
-    gaps_left: u32,
-    subject: Subject,
-    origin: (ThreadId, i64),
-}
-
 impl Walk<'_, '_> {
-    /// Looks for a call that blocked until the GPU ran dry, at the start of `gap`.
-    pub(super) fn note_lost_lead(&mut self, gap: &Gap) {
-        let drained_ns = gap.span.start_ns;
-        let just_before = Span::new(drained_ns - LATENCY_NS as i64, drained_ns);
-        let calls =
-            gap.threads().flat_map(|thread| self.clues.of(thread).calls.within(just_before));
-        let blocking = calls
-            .map(|(_, &(call, _))| call)
-            .filter(|call| self.context.roles.of(call).may_block());
-        // Only a wait for work that the trace shows; any other is unexplained.
-        let waited = |call: &ApiCall| {
-            let activity = self
-                .timeline
-                .activity(&[Span::new(call.span.start_ns, call.span.end_ns.min(drained_ns))]);
-            activity.window_ns - activity.idle_ns
-        };
-        // An asynchronous copy returns at once, and is only a launch.
-        let has_waited = |call: &&ApiCall| {
-            self.context.roles.of(call) == Role::Synchronise || call.span.len_ns() > LATENCY_NS
-        };
-        if let Some(call) = blocking.filter(has_waited).max_by_key(|call| waited(call))
-            && gap.previous.is_some()
-            && self.lead.is_none_or(|lead| lead.ns < waited(call) || waited(call) > LATENCY_NS)
-            && self.last_blocking != Some(call.span)
-        {
-            self.last_blocking = Some(call.span);
-            self.lead = Some(Lead {
-                ns: waited(call),
-                gaps_left: GAPS_TO_CATCH_UP,
-                subject: self.caller_of(call),
-                origin: (call.thread, call.span.middle_ns()),
-            });
-        }
-    }
-
     pub(super) fn explain_host_time(&mut self, gap: &Gap, span: Span) {
         self.open(span);
         let clues = self.clues;
@@ -83,21 +36,6 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// What the `aten::` operator that the user called, or else the call itself, is named.
-    pub(super) fn caller_of(&self, call: &ApiCall) -> Subject {
-        let operators =
-            self.context.host.stack_around(call).filter(|event| event.kind == HostKind::Operator);
-        let outermost = operators
-            .clone()
-            .filter(|event| self.context.trace.names.get(event.name).starts_with("aten::"))
-            .last();
-        Subject::Host(
-            outermost
-                .or_else(|| operators.clone().next())
-                .map_or(call.name, |operator| operator.name),
-        )
-    }
-
     /// `span` is idle time inside `call`.
     fn judge_call(&self, gap: &Gap, span: Span, call: &ApiCall, is_first: bool) -> Option<Slice> {
         let pageable = call.correlation.get().and_then(|id| self.clues.pageable.get(&id));
@@ -115,7 +53,8 @@ impl Walk<'_, '_> {
             }
             (Role::Copy | Role::Synchronise, _) => (Code::UnexplainedWait, own_name),
             (Role::Allocate | Role::Free, _)
-                if self.has_steps || self.clues.of(call.thread).free_count >= CHURN_FREES =>
+                if !self.host_step_ends.is_empty()
+                    || self.clues.of(call.thread).free_count >= CHURN_FREES =>
             {
                 (Code::Allocator, own_name)
             }
@@ -142,31 +81,21 @@ impl Walk<'_, '_> {
             ));
         }
         let is_long = span.len_ns() >= LONG_GAP_NS;
-        if let Some((thread, culprit)) = self.culprit(gap, span, is_long) {
+        let culprit = match is_long {
+            true => self.culprit(gap, span, true).or_else(|| self.commonest_operator(gap, span)),
+            false if self.follows_a_fetch() => None,
+            false => self.culprit(gap, span, false),
+        };
+        if let Some((thread, name)) = culprit {
             return self.ledger.book(Slice::new(
                 Code::HostCompute,
-                Subject::Host(culprit.name),
+                Subject::Host(name),
                 span,
                 Some(thread),
             ));
         }
         let is_launch_bound = self.is_launch_bound(gap) && !is_long;
-        if let Some(lead) = self
-            .lead
-            .as_mut()
-            .filter(|lead| lead.ns > 0 && (lead.gaps_left > 0 || !is_launch_bound))
-        {
-            lead.gaps_left = lead.gaps_left.saturating_sub(1);
-            let part = Span::new(span.start_ns, span.start_ns + span.len_ns().min(lead.ns) as i64);
-            self.ledger.book(Slice {
-                span: part,
-                code: Code::HostSync,
-                subject: lead.subject,
-                origin: Some(lead.origin),
-            });
-            lead.ns -= part.len_ns();
-            span.start_ns = part.end_ns;
-        }
+        span = self.spend_lead(span, is_long, is_launch_bound);
         if span.is_empty() {
             return;
         }
@@ -213,7 +142,7 @@ impl Walk<'_, '_> {
 
     /// The innermost event that fills most of `span`, and lies mostly within it. Unless the gap is
     /// long, it must do something other than launch the next work.
-    fn culprit(&self, gap: &Gap, span: Span, is_long: bool) -> Option<(ThreadId, &HostEvent)> {
+    fn culprit(&self, gap: &Gap, span: Span, is_long: bool) -> Option<(ThreadId, NameId)> {
         if span.len_ns() < LATENCY_NS {
             return None;
         }
@@ -223,7 +152,31 @@ impl Walk<'_, '_> {
             let launches = launch.is_some_and(|launch| event.span.end_ns > launch.span.start_ns);
             shared_ns >= span.len_ns().max(event.span.len_ns()) / 2 && (is_long || !launches)
         };
-        gap.threads().find_map(|thread| Some((thread, self.stack(thread, span).find(is_culprit)?)))
+        gap.threads()
+            .find_map(|thread| Some((thread, self.stack(thread, span).find(is_culprit)?.name)))
+    }
+
+    /// The operator with most time in `span`, if operators fill most of it between them.
+    fn commonest_operator(&self, gap: &Gap, span: Span) -> Option<(ThreadId, NameId)> {
+        let trace = self.context.trace;
+        gap.threads().find_map(|thread| {
+            let events = &trace.threads[thread.index()].events;
+            let later =
+                &events[events.partition_point(|event| event.span.start_ns < span.start_ns)..];
+            let (mut times, mut covered) = (HashMap::<NameId, u64>::default(), span.start_ns);
+            for event in later.iter().take_while(|event| event.span.start_ns < span.end_ns) {
+                if event.kind == HostKind::Operator
+                    && event.span.start_ns >= covered
+                    && event.span.end_ns <= span.end_ns
+                {
+                    *times.entry(event.name).or_default() += event.span.len_ns();
+                    covered = event.span.end_ns;
+                }
+            }
+            let (&name, _) =
+                times.iter().max_by_key(|&(&name, &time)| (time, trace.names.get(name)))?;
+            (times.values().sum::<u64>() >= span.len_ns() / 2).then_some((thread, name))
+        })
     }
 
     /// The events open in the middle of `span`, other than the steps themselves. A thread that only

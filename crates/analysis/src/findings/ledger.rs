@@ -145,8 +145,14 @@ impl<'a> Ledger<'a> {
 
     /// Books an odd step's slices, with what exceeds the usual under `excess_code`.
     fn settle(&mut self, step: usize, excess_code: Code, usual: &Usual) {
-        let is_movable = |code| {
-            GENERAL.contains(&code) || (excess_code == Code::WarmUp && START_UP.contains(&code))
+        let costs = self.step_costs[step];
+        let is_movable = |code: Code| match excess_code {
+            // A cause that the later steps have too is no warm-up, even if the first pays more.
+            Code::WarmUp => {
+                (GENERAL.contains(&code) || START_UP.contains(&code))
+                    && usual.costs[code as usize] < costs[code as usize] / 4
+            }
+            _ => GENERAL.contains(&code),
         };
         let mut excess: [u64; Code::COUNT] = std::array::from_fn(|code| {
             self.step_costs[step][code].saturating_sub(usual.costs[code])

@@ -8,6 +8,7 @@ mod clues;
 mod exposed;
 mod gaps;
 mod host_time;
+mod lead;
 mod ledger;
 mod queued;
 mod wording;

@@ -4,22 +4,28 @@
 use kerntime_trace::{ApiCall, Span};
 
 use super::gaps::{Gap, Walk};
+use super::host_time::LONG_GAP_NS;
 use super::{Code, LATENCY_NS, Slice, Subject};
+use crate::calls::Role;
 
 impl Walk<'_, '_> {
     pub(super) fn explain_queued(&mut self, gap: &Gap, span: Span) {
         let Some(launch) = gap.next.and_then(|next| next.launch) else { return };
         if span.len_ns() <= LATENCY_NS {
-            if self.is_launch_bound(gap) {
+            // With the CPU far ahead, this is only how the GPU starts a kernel.
+            if self.is_launch_bound(gap) && span.start_ns.abs_diff(launch.span.end_ns) < LONG_GAP_NS
+            {
                 self.book_launch_bound(gap, span);
             }
             return;
         }
         let subject = self.awaited(gap, launch);
         self.open(span);
-        // A wait that the trace shows explains a blocked CPU too.
-        if !matches!(subject, Subject::OtherGpu(_) | Subject::Event(_)) {
-            self.claim_blocking_calls(gap);
+        // A wait that the trace shows also explains a CPU that waits for the queue to empty.
+        match subject {
+            Subject::OtherGpu(_) | Subject::Event(Some(_)) => {}
+            Subject::Event(None) => self.claim_blocking_calls(gap, |role| role == Role::Copy),
+            _ => self.claim_blocking_calls(gap, Role::may_block),
         }
         let origin = Some((launch.thread, launch.span.middle_ns()));
         for &span in &self.unclaimed {
@@ -31,14 +37,14 @@ impl Walk<'_, '_> {
     pub(super) fn explain_unlaunched(&mut self, gap: &Gap) {
         if gap.span.len_ns() > LATENCY_NS {
             self.open(gap.span);
-            self.claim_blocking_calls(gap);
+            self.claim_blocking_calls(gap, Role::may_block);
         }
     }
 
-    fn claim_blocking_calls(&mut self, gap: &Gap) {
+    fn claim_blocking_calls(&mut self, gap: &Gap, counts: fn(Role) -> bool) {
         for thread in gap.threads() {
             self.claim(&self.clues.of(thread).calls, |walk, span, &(call, _)| {
-                let is_unexplained = walk.context.roles.of(call).may_block()
+                let is_unexplained = counts(walk.context.roles.of(call))
                     && span.len_ns() > LATENCY_NS
                     && !walk.are_others_busy(span);
                 is_unexplained.then(|| {

@@ -21,13 +21,13 @@ pub(super) fn describe(
     let mostly = match total.subject_ns {
         part if part >= total.cost_ns - total.cost_ns / 10 => "",
         part if part >= total.cost_ns / 2 => "mostly ",
-        _ => "among others ",
+        _ => "partly ",
     };
     let place = match subject {
         Subject::Within(_) => format!("{mostly}in unmarked code inside {name}"),
         Subject::Host(_) | Subject::Work(_) => format!("{mostly}in {name}"),
-        Subject::LongerKernels => format!("{mostly}in kernels that ran longer"),
-        _ => format!("{mostly}in time that the trace does not explain"),
+        Subject::LongerKernels => format!("{mostly}in extra kernel time"),
+        _ => format!("{mostly}in code that the trace does not show"),
     };
     match total.code {
         Code::DataLoading => (
@@ -54,12 +54,12 @@ pub(super) fn describe(
         Code::HostCompute if subject == Subject::Unknown => (
             "host_compute",
             format!("The GPU waited for the CPU, {mostly}in code that the trace does not show."),
-            "Record with with_stack=True, or add annotations, to see which function it is.",
+            "Add annotations, or record Python stacks (with_stack=True), to see what it is.",
         ),
         Code::HostCompute => (
             "host_compute",
             format!("The GPU waited for the CPU, {place}."),
-            "Move that work to the GPU or to another thread, or do it less often.",
+            "Make it cheaper, do it less often, or move it to another thread.",
         ),
         Code::PageableCopy => (
             "pageable_copy",
@@ -85,7 +85,7 @@ pub(super) fn describe(
         ),
         Code::WarmUp => (
             "warm_up",
-            format!("Costs that come once, such as loading, compiling or tuning kernels: {place}."),
+            format!("The GPU waited for set-up, such as loading, compiling or tuning, {place}."),
             if device.steps.len() > 1 {
                 "Leave the first steps out with --steps, or warm up before recording."
             } else {
@@ -95,7 +95,7 @@ pub(super) fn describe(
         Code::SlowStep => (
             "slow_step",
             format!(
-                "{:.60} took much longer than its like, {place}.",
+                "{:.60} took much longer than the median step. The extra time was {place}.",
                 evidence.step.as_deref().unwrap_or_default()
             ),
             "Look for what happens only now and then: garbage collection, logging, a checkpoint, a new shape.",

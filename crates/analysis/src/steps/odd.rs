@@ -86,12 +86,13 @@ fn warm_up_count(steps: &[Step], group: &[usize]) -> usize {
     if times().skip(count).all(|later| later < time(&steps[group[0]])) { count } else { 0 }
 }
 
-/// Over a quarter above the median and far outside the usual spread, with no more kernels to run.
+/// Over a quarter above the median and far outside the usual spread. If many are, that is the
+/// loop's rhythm, as with gradient accumulation.
 fn slow_steps(steps: &[Step], group: &[usize]) -> Vec<usize> {
-    let of_group = |measure: &dyn Fn(&Step) -> u64| median_of(steps, group, measure).unwrap_or(0);
-    let (typical, typical_kernels) = (of_group(&time), of_group(&kernels));
-    let spread = of_group(&|step| time(step).abs_diff(typical));
+    let typical = median_of(steps, group, time).unwrap_or(0);
+    let spread = median_of(steps, group, |step| time(step).abs_diff(typical)).unwrap_or(0);
     let limit = typical.saturating_add(spread.saturating_mul(SLOW_DEVIATIONS).max(typical / 4));
-    let is_slow = |step: &Step| time(step) > limit && kernels(step) * 10 <= typical_kernels * 11;
-    group.iter().copied().filter(|&position| is_slow(&steps[position])).collect()
+    let slow =
+        Vec::from_iter(group.iter().copied().filter(|&position| time(&steps[position]) > limit));
+    if slow.len() <= (group.len() / 5).max(2) { slow } else { Vec::new() }
 }

@@ -56,23 +56,33 @@ impl Sequence {
             && with_work * 4 >= marks.len() * 3
     }
 
+    /// The first candidate that repeats, without the unlike periods that follow its loop.
     pub fn first_repeating(
         &self,
         source: StepSource,
         mut candidates: impl Iterator<Item = Vec<Mark>>,
         likeness: Likeness,
     ) -> Option<Found> {
-        candidates.find(|marks| self.repeats(marks, likeness)).map(|marks| Found { source, marks })
+        let mut marks = candidates.find(|marks| self.repeats(marks, likeness))?;
+        marks.truncate(self.judge(&marks, likeness).iter().rposition(|&is_alike| is_alike)? + 1);
+        Some(Found { source, marks })
     }
 
-    fn repeats(&self, marks: &[Mark], likeness: Likeness) -> bool {
+    pub fn repeats(&self, marks: &[Mark], likeness: Likeness) -> bool {
         if marks.len() + 1 < MIN_REPEATS || marks.len() > self.0.len() {
             return false;
         }
-        let all = Vec::from_iter(marks.iter().map(|mark| self.within(mark.span)));
         // The first may be warm-up.
-        let judged = &all[usize::from(all.len() > 2)..];
-        let mut by_size = judged.to_vec();
+        let judged = &self.judge(marks, likeness)[usize::from(marks.len() > 2)..];
+        let covered: usize = marks.iter().map(|mark| self.within(mark.span).len()).sum();
+        judged.iter().filter(|&&is_alike| is_alike).count() * 5 >= judged.len() * 4
+            && covered * 2 >= self.0.len()
+    }
+
+    /// Whether each period is like the one of median size.
+    fn judge(&self, marks: &[Mark], likeness: Likeness) -> Vec<bool> {
+        let periods = Vec::from_iter(marks.iter().map(|mark| self.within(mark.span)));
+        let mut by_size = periods.clone();
         by_size.sort_by_key(|period| period.len());
         let typical = by_size[by_size.len() / 2];
         let typical_counts = counts_by_name(typical);
@@ -86,21 +96,25 @@ impl Sequence {
                 twins.sum::<usize>() * 10 >= period.len().max(typical.len()) * 9
             }
         };
-        let alike = judged.iter().filter(|period| is_alike(period)).count();
-        let covered: usize = all.iter().map(|period| period.len()).sum();
-        !typical.is_empty()
-            && alike * 5 >= judged.len() * 4
-            && covered * 2 >= self.0.len()
-            && (likeness == Likeness::Count
-                || !self.ends_with_something_new(&all, marks[marks.len() - 1].span.end_ns))
+        periods.into_iter().map(|period| !period.is_empty() && is_alike(period)).collect()
     }
 
     /// The layers of a single forward pass repeat too, but are followed by a head or a loss. A loop
     /// that was cut off is followed only by more of the same.
-    fn ends_with_something_new(&self, periods: &[&[(i64, NameId)]], end_ns: i64) -> bool {
-        let seen: HashSet<NameId> =
-            periods.iter().flat_map(|period| period.iter().map(|&(_, name)| name)).collect();
-        self.within(Span::new(end_ns, i64::MAX)).iter().any(|(_, name)| !seen.contains(name))
+    pub fn is_followed_by_something_new(&self, marks: &[Mark]) -> bool {
+        self.has_something_new(marks, Span::new(marks[marks.len() - 1].span.end_ns, i64::MAX))
+    }
+
+    /// The same, where nothing names the periods: an embedding before them, and a head after.
+    fn is_one_pass(&self, marks: &[Mark]) -> bool {
+        self.is_followed_by_something_new(marks)
+            && self.has_something_new(marks, Span::new(i64::MIN, marks[0].span.start_ns))
+    }
+
+    fn has_something_new(&self, marks: &[Mark], outside: Span) -> bool {
+        let inside = self.within(marks[0].span.hull(marks[marks.len() - 1].span));
+        let seen: HashSet<NameId> = inside.iter().map(|&(_, name)| name).collect();
+        self.within(outside).iter().any(|(_, name)| !seen.contains(name))
     }
 
     fn within(&self, span: Span) -> &[(i64, NameId)] {
@@ -144,7 +158,8 @@ pub(super) fn between_graph_launches(
     {
         *sizes.entry(launch.span.start_ns).or_default() += 1;
     }
-    launched.first_repeating(StepSource::GraphLaunch, anchors(sizes.into_iter()), Likeness::Names)
+    let candidates = anchors(sizes.into_iter()).filter(|marks| !launched.is_one_pass(marks));
+    launched.first_repeating(StepSource::GraphLaunch, candidates, Likeness::Names)
 }
 
 /// The period of the compute kernels on the stream that has most of them, in GPU time.
@@ -161,15 +176,22 @@ pub(super) fn kernel_period(work: &DeviceWork) -> Option<Found> {
     let has_substance = |marks: &Vec<Mark>| {
         sequence.within(marks[marks.len() - 1].span).len() >= MIN_KERNELS_IN_PERIOD
     };
-    let candidates =
-        anchors(sequence.0.iter().copied()).filter(has_substance).filter(|marks| is_steady(marks));
+    let candidates = anchors(sequence.0.iter().copied())
+        .filter(has_substance)
+        .filter(|marks| is_steady(marks) && !sequence.is_one_pass(marks));
     sequence.first_repeating(StepSource::KernelPeriod, candidates, Likeness::Names)
 }
 
-/// Whether two in three periods are within a quarter of the median length.
+/// Whether two in three periods are within a quarter of the median length. Layers are too, but with
+/// a much longer period each time the real step comes round.
 fn is_steady(marks: &[Mark]) -> bool {
     let mut lengths = Vec::from_iter(marks.iter().map(|mark| mark.span.len_ns()));
     let typical = median(&mut lengths).unwrap_or(0);
-    lengths.iter().filter(|length| length.abs_diff(typical) <= typical / 4).count() * 3
-        >= lengths.len() * 2
+    let pauses =
+        Vec::from_iter((0..marks.len()).filter(|&at| marks[at].span.len_ns() / 2 > typical));
+    let has_rhythm = pauses.len() >= MIN_REPEATS
+        && pauses.windows(2).all(|pair| pair[1] - pair[0] == pauses[1] - pauses[0]);
+    !has_rhythm
+        && lengths.iter().filter(|length| length.abs_diff(typical) <= typical / 4).count() * 3
+            >= lengths.len() * 2
 }

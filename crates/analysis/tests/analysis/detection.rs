@@ -93,3 +93,36 @@ fn a_servers_steps_are_pooled_only_with_their_like() {
     );
     assert_eq!((analysis.warnings, analysis.findings), (vec![], vec![]));
 }
+
+/// A range of each name, 100 µs apart, around one kernel of 40 µs and then `after`.
+fn ranges(names: &[&str], range_us: i64, after: &[Value]) -> Device {
+    let turn = |(name, id): (&&str, i64)| {
+        [
+            annotation(name, (id * 100, id * 100 + range_us)),
+            launch(id, (id * 100, id * 100)),
+            kernel("a", id, (id * 100, id * 100 + 40)),
+        ]
+    };
+    analyse(&Vec::from_iter(names.iter().zip(1..).flat_map(turn).chain(after.to_vec())))
+        .devices
+        .remove(0)
+}
+
+#[test]
+fn time_between_repeating_ranges_belongs_to_the_steps() {
+    let device = ranges(&["train"; 5], 40, &[]);
+    assert_eq!(
+        (device.step_source, device.in_window.activity_ratio),
+        (Some(StepSource::RangePeriod), Some(0.4))
+    );
+}
+
+#[test]
+fn the_layers_of_one_pass_are_not_steps() {
+    let head = [launch(9, (500, 500)), kernel("head", 9, (500, 510))];
+    assert_eq!(
+        ranges(&["layer1", "layer2", "layer3", "layer4"], 100, &head).window_source,
+        WindowSource::Events
+    );
+    assert_eq!(ranges(&["iter1", "iter2", "iter3", "iter4"], 100, &head).steps.len(), 4);
+}

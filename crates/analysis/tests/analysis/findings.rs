@@ -165,3 +165,40 @@ fn a_lull_between_a_servers_steps_is_not_blamed_on_the_cpu() {
     let over_all = try_analyse(&events, &Options::default().window(Window::Events)).unwrap();
     assert_eq!(costs(&over_all), [("between_requests", 7000)]);
 }
+
+#[test]
+fn slow_work_after_the_sync_that_ends_a_step_is_not_the_syncs_fault() {
+    let events = [
+        step(1, (1000, 9000)),
+        launch(1, (1000, 1000)),
+        kernel("a", 1, (1000, 9000)),
+        call("cudaDeviceSynchronize", 2, (1001, 9000)),
+        step(2, (9000, 17_000)),
+        launch(3, (12_000, 12_000)),
+        kernel("a", 3, (12_000, 17_000)),
+    ];
+    assert_eq!(costs(&analyse(&events)), [("host_compute", 3000)]);
+}
+
+#[test]
+fn the_gap_after_a_fetch_is_the_fetchs_fault_whatever_fills_it() {
+    let operator = |name, span| event("cpu_op", name, 100, span, json!({}));
+    let events = [
+        step(1, (1000, 3300)),
+        launch(1, (1000, 1000)),
+        kernel("a", 1, (1000, 2000)),
+        operator("aten::item", (1001, 2000)),
+        call("cudaStreamSynchronize", 2, (1002, 2000)),
+        operator("aten::empty", (2000, 2290)),
+        launch(3, (2300, 2300)),
+        kernel("a", 3, (2300, 3300)),
+    ];
+    assert_eq!(costs(&analyse(&events)), [("host_sync", 300)]);
+}
+
+#[test]
+fn a_cause_that_every_step_has_is_not_warm_up() {
+    let job = Job { synchronous: false, data_wait_ns: 28_000_000, ..Job::healthy() };
+    let analysis = analyse_bytes(&job.simulate().0, &Options::default());
+    assert_eq!(Vec::from_iter(costs(&analysis).iter().map(|(code, _)| *code)), ["data_loading"]);
+}
