@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask COMMAND`.
 
 mod bench;
+mod bindings;
 mod generate;
 mod shell;
 mod test;
@@ -17,6 +18,8 @@ enum Task {
     Bench(bench::Flags),
     /// Rewrite the generated files: the JSON Schema and the sample trace
     Generate,
+    /// Regenerate the CUPTI and driver bindings from NVIDIA's headers
+    Bindings(bindings::Flags),
 }
 
 fn main() -> Result<()> {
@@ -25,5 +28,6 @@ fn main() -> Result<()> {
         Task::Test(flags) => test::run(&flags),
         Task::Bench(flags) => bench::run(&flags),
         Task::Generate => generate::run(),
+        Task::Bindings(flags) => bindings::run(&flags),
     }
 }
