@@ -84,7 +84,11 @@ impl Driver {
         // SAFETY: the pointers are to live values, and the name's last byte is left as 0.
         unsafe {
             succeeded(self.0.cuDeviceGet.as_ref().ok()?(&mut device, ordinal))?;
-            succeeded(self.0.cuDeviceGetName.as_ref().ok()?(name.as_mut_ptr().cast(), 255, device))?;
+            succeeded(self.0.cuDeviceGetName.as_ref().ok()?(
+                name.as_mut_ptr().cast(),
+                255,
+                device,
+            ))?;
             succeeded(self.0.cuDeviceTotalMem_v2.as_ref().ok()?(&mut memory_bytes, device))?;
         }
         let attributes = PROPERTIES.iter().filter_map(|&(key, attribute)| {

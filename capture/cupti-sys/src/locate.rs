@@ -55,7 +55,8 @@ fn open(path: &Path) -> Result<Found, String> {
     let library = library.map_err(|error| format!("CUPTI cannot be loaded: {}", explain(error)))?;
     let library = &*Box::leak(Box::new(library));
     let (name, mut version) = (path.display(), 0);
-    let get_version = library.cuptiGetVersion.as_ref().map_err(|_| format!("{name} is no CUPTI"))?;
+    let get_version =
+        library.cuptiGetVersion.as_ref().map_err(|_| format!("{name} is no CUPTI"))?;
     // SAFETY: the pointer is to a live integer.
     match unsafe { get_version(&mut version) } {
         CUPTI_SUCCESS if version >= OLDEST_VERSION => {
@@ -94,13 +95,16 @@ fn folders(cudart: Option<&Path>) -> Vec<PathBuf> {
 
     // The program as it was named, since a virtual environment's Python is a link out of it.
     let program = env::args_os().next().map(PathBuf::from);
-    let python = list("PATH").iter().map(|folder| folder.join("python3")).find(|path| path.exists());
+    let python =
+        list("PATH").iter().map(|folder| folder.join("python3")).find(|path| path.exists());
     let prefix_of = |program: Option<PathBuf>| Some(program?.parent()?.parent()?.to_owned());
     let environments = ["VIRTUAL_ENV", "CONDA_PREFIX"].map(|name| variable(name).map(Into::into));
     let prefixes = [prefix_of(program)].into_iter().chain(environments).chain([prefix_of(python)]);
     for lib in prefixes.flatten().map(|prefix| prefix.join("lib")) {
         let entries = fs::read_dir(&lib).into_iter().flatten().flatten();
-        for python in entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"python")) {
+        for python in
+            entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"python"))
+        {
             for packages in ["site-packages", "dist-packages"] {
                 let nvidia = python.path().join(packages).join("nvidia");
                 folders.extend(["cu13/lib", "cuda_cupti/lib"].map(|place| nvidia.join(place)));

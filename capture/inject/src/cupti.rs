@@ -70,11 +70,17 @@ struct Call {
 
 impl Cupti {
     /// Becomes the process's one subscriber. Tracing stays off.
-    pub fn attach(library: &'static sys::Cupti, obeys_profiler_calls: bool) -> Result<Self, String> {
+    pub fn attach(
+        library: &'static sys::Cupti,
+        obeys_profiler_calls: bool,
+    ) -> Result<Self, String> {
         let mut subscriber = ptr::null_mut();
         // SAFETY: the callback has the declared type, and the library is never unloaded.
-        unsafe { call!(library, cuptiSubscribe(&mut subscriber, Some(notified), ptr::null_mut()))? };
-        let calls = DOMAINS.map(|domain| (0..CALL_IDS).map(|id| call_of(library, domain, id)).collect());
+        unsafe {
+            call!(library, cuptiSubscribe(&mut subscriber, Some(notified), ptr::null_mut()))?
+        };
+        let calls =
+            DOMAINS.map(|domain| (0..CALL_IDS).map(|id| call_of(library, domain, id)).collect());
         let cupti = Self { library, calls, own_thread: AtomicU32::new(0) };
         if let Err(why) = cupti.configure(subscriber, obeys_profiler_calls) {
             // SAFETY: the handle is the one that CUPTI just gave.
@@ -126,7 +132,9 @@ impl Cupti {
             // Only to save the workload time. Before 12.6 they arrive, and are left out then.
             for (domain, id, _) in self.each_call().filter(|(_, _, call)| call.is_muted) {
                 let _ = match domain {
-                    sys::CUPTI_CB_DOMAIN_RUNTIME_API => call!(library, cuptiActivityEnableRuntimeApi(id, 0)),
+                    sys::CUPTI_CB_DOMAIN_RUNTIME_API => {
+                        call!(library, cuptiActivityEnableRuntimeApi(id, 0))
+                    }
                     _ => call!(library, cuptiActivityEnableDriverApi(id, 0)),
                 };
             }
@@ -194,7 +202,8 @@ impl Cupti {
 
     fn each_call(&self) -> impl Iterator<Item = (sys::CUpti_CallbackDomain, u32, &Call)> {
         let domains = DOMAINS.into_iter().zip(&self.calls);
-        domains.flat_map(|(domain, calls)| (0..).zip(calls).map(move |(id, call)| (domain, id, call)))
+        domains
+            .flat_map(|(domain, calls)| (0..).zip(calls).map(move |(id, call)| (domain, id, call)))
     }
 }
 

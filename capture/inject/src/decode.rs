@@ -44,7 +44,8 @@ unsafe fn enqueue_timed(
         match (*record).kind {
             sys::CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL => {
                 let kernel = &*record.cast::<sys::CUpti_ActivityKernel8>();
-                let name = if kernel.name.is_null() { c"unnamed" } else { CStr::from_ptr(kernel.name) };
+                let name =
+                    if kernel.name.is_null() { c"unnamed" } else { CStr::from_ptr(kernel.name) };
                 enqueue_kernel(kernel, name, queue)?;
             }
             sys::CUPTI_ACTIVITY_KIND_RUNTIME => {
@@ -65,7 +66,11 @@ unsafe fn enqueue_timed(
     Some(())
 }
 
-fn enqueue_kernel(kernel: &sys::CUpti_ActivityKernel8, name: &CStr, queue: &mut Queue) -> Option<()> {
+fn enqueue_kernel(
+    kernel: &sys::CUpti_ActivityKernel8,
+    name: &CStr,
+    queue: &mut Queue,
+) -> Option<()> {
     let at = placement!(kernel);
     let shared_memory_bytes = kernel.staticSharedMemory.saturating_add(kernel.dynamicSharedMemory);
     queue.push_named(name.to_bytes(), |name| Record::Kernel {

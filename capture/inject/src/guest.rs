@@ -101,7 +101,8 @@ impl Guest {
         let Some(worker) = self.worker.get() else { return };
         let (done, wait) = mpsc::channel();
         if worker.send(Message::Order(order, done)).is_ok() {
-            let _ = wait.recv_timeout(if order == Order::Exit { PATIENCE_AT_EXIT } else { PATIENCE });
+            let _ =
+                wait.recv_timeout(if order == Order::Exit { PATIENCE_AT_EXIT } else { PATIENCE });
         }
     }
 

@@ -54,9 +54,11 @@ impl Name for *const c_char {
 
 impl Name for *const wchar_t {
     unsafe fn text<'a>(self) -> Cow<'a, [u8]> {
+        if self.is_null() {
+            return Cow::Borrowed(b"");
+        }
         // SAFETY: it is a wide C string, which on Linux is UTF-32.
-        let units: &[u32] =
-            if self.is_null() { &[] } else { unsafe { slice::from_raw_parts(self.cast(), libc::wcslen(self)) } };
+        let units: &[u32] = unsafe { slice::from_raw_parts(self.cast(), libc::wcslen(self)) };
         let decode = |&unit| char::from_u32(unit).unwrap_or(char::REPLACEMENT_CHARACTER);
         Cow::Owned(String::from_iter(units.iter().map(decode)).into_bytes())
     }

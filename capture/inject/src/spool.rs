@@ -39,7 +39,8 @@ impl Spool {
         };
         let why = cannot_write(&spool.folder, &error);
         (spool.id, spool.folder) = (SpoolId::random(), guest.folder.0.clone());
-        let _ = spool.start_journal(&started).and_then(|()| spool.append_entry(&Entry::Failed { why }));
+        let _ =
+            spool.start_journal(&started).and_then(|()| spool.append_entry(&Entry::Failed { why }));
         None
     }
 

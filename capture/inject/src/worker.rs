@@ -40,9 +40,13 @@ enum Phase {
     /// Begun by the workload: by a step, or by `cudaProfilerStart`.
     Ordered,
     /// Begun by the recorder. The deadline is kept here too, in case the recorder is killed.
-    Requested { deadline: Option<Instant> },
+    Requested {
+        deadline: Option<Instant>,
+    },
     /// Tracing is off, but the GPU may still be running what was launched.
-    Draining { since: Instant },
+    Draining {
+        since: Instant,
+    },
 }
 
 /// Why nothing more will be recorded in this process.
@@ -75,7 +79,8 @@ pub fn start(guest: &'static Guest) {
     let driver = Driver::open().ok();
     let driver_version = driver.and_then(Driver::version);
     let name = fs::read_to_string("/proc/self/comm").unwrap_or_default().trim_end().to_owned();
-    let process = Process { pid: process::id(), name, rank: Rank::of_this_process(), driver_version };
+    let process =
+        Process { pid: process::id(), name, rank: Rank::of_this_process(), driver_version };
     let Some(spool) = Spool::create(guest, process) else { return guest.sink.close() };
     let cupti = match attach(guest, driver_version, &spool) {
         Ok(cupti) => guest.cupti.get_or_init(|| cupti),
@@ -85,7 +90,8 @@ pub fn start(guest: &'static Guest) {
         }
     };
 
-    let mut worker = Worker { guest, cupti, driver, spool, phase: Phase::Off, served_request: None };
+    let mut worker =
+        Worker { guest, cupti, driver, spool, phase: Phase::Off, served_request: None };
     let (sender, messages) = mpsc::channel();
     let (hand_over, handed_over) = mpsc::channel::<Worker>();
     let spawned = spawn_without_signals(move || {
@@ -104,7 +110,8 @@ pub fn start(guest: &'static Guest) {
 
 fn attach(guest: &Guest, driver_version: Option<u32>, spool: &Spool) -> Result<Cupti, String> {
     let chosen = guest.settings.cupti.as_ref().map(Path::new);
-    let found = find_cupti(chosen, driver_version).map_err(|why| format!("{why}; {INSTALL_ADVICE}"))?;
+    let found =
+        find_cupti(chosen, driver_version).map_err(|why| format!("{why}; {INSTALL_ADVICE}"))?;
     spool.tell(&Entry::Attached { cupti_version: found.version })?;
     Cupti::attach(found.library, guest.settings.obeys_profiler_calls)
 }
@@ -194,7 +201,9 @@ impl Worker {
             self.flush(false)?;
         }
         match self.phase {
-            Phase::Draining { since } if self.guest.pool.is_all_back() || since.elapsed() > MAX_DRAIN => {
+            Phase::Draining { since }
+                if self.guest.pool.is_all_back() || since.elapsed() > MAX_DRAIN =>
+            {
                 self.end(None)
             }
             _ => Ok(()),
@@ -217,11 +226,13 @@ impl Worker {
         match (self.phase, request) {
             (Phase::Off, Some(request)) if serial != self.served_request => {
                 self.served_request = serial;
-                let deadline = request.duration.and_then(|length| Instant::now().checked_add(length));
+                let deadline =
+                    request.duration.and_then(|length| Instant::now().checked_add(length));
                 self.begin(Phase::Requested { deadline }, from_start)?;
             }
             (Phase::Requested { deadline }, _)
-                if serial != self.served_request || deadline.is_some_and(|end| end <= Instant::now()) =>
+                if serial != self.served_request
+                    || deadline.is_some_and(|end| end <= Instant::now()) =>
             {
                 self.stop_tracing();
             }
@@ -234,8 +245,10 @@ impl Worker {
         let Some(gpus) = self.driver.and_then(Driver::gpus) else { return Ok(()) };
         self.driver = None;
         gpus.into_iter().try_for_each(|gpu| {
-            let properties = gpu.properties.iter().map(|&(key, value)| (key.to_owned(), value)).collect();
-            let device = Device { ordinal: gpu.ordinal, name: gpu.name, uuid: gpu.uuid, properties };
+            let properties =
+                gpu.properties.iter().map(|&(key, value)| (key.to_owned(), value)).collect();
+            let device =
+                Device { ordinal: gpu.ordinal, name: gpu.name, uuid: gpu.uuid, properties };
             self.spool.tell(&Entry::Device(device))
         })
     }
@@ -244,7 +257,8 @@ impl Worker {
         self.guest.sink.open();
         self.cupti.start_tracing()?;
         let (time_ns, clock_offset_ns) = (kerntime_spool::now_ns(), self.cupti.clock_offset_ns());
-        let began = self.spool.begin_capture(&Entry::Began { time_ns, clock_offset_ns, from_start });
+        let began =
+            self.spool.begin_capture(&Entry::Began { time_ns, clock_offset_ns, from_start });
         began.inspect_err(|_| self.cupti.stop_tracing())?;
         self.phase = phase;
         Ok(())

@@ -54,7 +54,11 @@ pub fn read_records(
                     visit(record)?;
                     rest = after;
                 }
-                Err(postcard::Error::DeserializeUnexpectedEnd) if rest.len() < 2 * MAX_NAME_BYTES => break,
+                Err(postcard::Error::DeserializeUnexpectedEnd)
+                    if rest.len() < 2 * MAX_NAME_BYTES =>
+                {
+                    break;
+                }
                 Err(_) => return Ok(false),
             }
         }
@@ -84,7 +88,10 @@ mod tests {
         encode(&record, &mut bytes);
         let each = bytes.len();
         for length in 0..=3 * each {
-            assert_eq!(count(&bytes.repeat(3)[..length], record), (length / each, length % each == 0));
+            assert_eq!(
+                count(&bytes.repeat(3)[..length], record),
+                (length / each, length % each == 0)
+            );
         }
         assert_eq!(count(&[&bytes[..], &[0; 64]].concat(), record), (1, false));
     }

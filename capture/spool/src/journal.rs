@@ -10,9 +10,13 @@ use serde::{Deserialize, Serialize};
 pub enum Entry {
     /// Always first, so that a process that used CUDA is known even if all else fails.
     Started(Process),
-    Attached { cupti_version: u32 },
+    Attached {
+        cupti_version: u32,
+    },
     /// Nothing more will be recorded in this process.
-    Failed { why: String },
+    Failed {
+        why: String,
+    },
     Device(Device),
     /// A capture began. They are numbered from 1, and what follows belongs to the latest.
     Began {
@@ -24,13 +28,18 @@ pub enum Entry {
     },
     UsedDevice(u32),
     /// The capture's totals so far.
-    Lost { dropped: u64, untimed: u64 },
+    Lost {
+        dropped: u64,
+        untimed: u64,
+    },
     TorchMemory(TorchMemory),
     /// All of the capture's records are on disk, unless it says why not.
-    Ended { cut_short: Option<String> },
+    Ended {
+        cut_short: Option<String>,
+    },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
     pub name: String,

@@ -12,7 +12,10 @@ pub enum Record<'a> {
     /// Never written. It is what the zeros decode to that a crashed host can leave in a file.
     Hole,
     /// Gives `id` its meaning from here on. Ids count up from 0, and may start over.
-    Name { id: NameId, text: &'a [u8] },
+    Name {
+        id: NameId,
+        text: &'a [u8],
+    },
     Kernel {
         at: Placement,
         name: NameId,
@@ -22,18 +25,62 @@ pub enum Record<'a> {
         shared_memory_bytes: u32,
     },
     /// `peers` are the source and destination device of a copy between two.
-    Copy { at: Placement, bytes: u64, kind: u8, memory_kinds: [u8; 2], peers: Option<[u32; 2]> },
-    Fill { at: Placement, bytes: u64, memory_kind: u16 },
-    Call { times: Times, domain: ApiDomain, id: u32, name: NameId, thread: u32, correlation: u32 },
-    Sync { times: Times, kind: u32, context: u32, stream: u32, correlation: u32 },
-    Overhead { times: Times, kind: u32 },
+    Copy {
+        at: Placement,
+        bytes: u64,
+        kind: u8,
+        memory_kinds: [u8; 2],
+        peers: Option<[u32; 2]>,
+    },
+    Fill {
+        at: Placement,
+        bytes: u64,
+        memory_kind: u16,
+    },
+    Call {
+        times: Times,
+        domain: ApiDomain,
+        id: u32,
+        name: NameId,
+        thread: u32,
+        correlation: u32,
+    },
+    Sync {
+        times: Times,
+        kind: u32,
+        context: u32,
+        stream: u32,
+        correlation: u32,
+    },
+    Overhead {
+        times: Times,
+        kind: u32,
+    },
     /// Device memory taken from the driver or, if `bytes` is negative, given back.
-    Allocation { time_ns: u64, device: u32, address: u64, bytes: i64 },
+    Allocation {
+        time_ns: u64,
+        device: u32,
+        address: u64,
+        bytes: i64,
+    },
     /// An NVTX range. This and what follows is timed by [`crate::now_ns`], not by CUPTI.
-    Range { times: Times, name: NameId, thread: u32 },
-    Mark { time_ns: u64, name: NameId, thread: u32 },
+    Range {
+        times: Times,
+        name: NameId,
+        thread: u32,
+    },
+    Mark {
+        time_ns: u64,
+        name: NameId,
+        thread: u32,
+    },
     /// One reading of NVML.
-    Sample { time_ns: u64, device: u32, counter: &'a str, value: u64 },
+    Sample {
+        time_ns: u64,
+        device: u32,
+        counter: &'a str,
+        value: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

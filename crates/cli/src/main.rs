@@ -2,12 +2,15 @@
 
 mod check;
 mod diff;
+#[cfg(target_os = "linux")]
+mod doctor;
 mod export;
 mod inputs;
 mod load;
 mod options;
 mod output;
 mod progress;
+mod record;
 mod report;
 mod results;
 
@@ -51,6 +54,8 @@ enum Command {
     /// Write a trace, or some of its steps, as a clean Kineto trace
     #[command(after_help = export::EXAMPLES)]
     Export(export::Flags),
+    #[command(flatten)]
+    Recording(record::Command),
 }
 
 fn main() -> ExitCode {
@@ -60,6 +65,7 @@ fn main() -> ExitCode {
         Command::Diff(flags) => diff::run(&flags),
         Command::Check(flags) => check::run(&flags),
         Command::Export(flags) => export::run(&flags),
+        Command::Recording(command) => record::run(command),
     };
     outcome.unwrap_or_else(|error| {
         output::error(&format!("{error:#}"));

@@ -121,7 +121,7 @@ pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
 }
 
-fn parse_steps(text: &str) -> Result<Range<usize>, &'static str> {
+pub fn parse_steps(text: &str) -> Result<Range<usize>, &'static str> {
     const EXPECTED: &str = "expected positions counted from 0, such as 1..4, 2.. or ..3";
     let position = |text: &str, default| match text.trim() {
         "" => Ok(default),

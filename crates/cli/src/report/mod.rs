@@ -77,3 +77,25 @@ fn announce(input: &Input, outcome: &Result<Analysis, Refusal>, needs_notes: boo
         _ => {}
     }
 }
+
+/// The text report of some traces, as `record` prints it. A trace that fails is announced.
+#[cfg(target_os = "linux")]
+pub fn summary_of(
+    traces: &[std::path::PathBuf],
+    options: &kerntime_analysis::Options,
+) -> Result<String> {
+    let inputs = inputs::expand(traces)?;
+    let mut report = Report::default();
+    for (input, outcome) in
+        inputs.iter().zip(load::analyse_all(&inputs, options, crate::options::cores())?)
+    {
+        announce(input, &outcome, false);
+        add(&mut report, input, outcome);
+    }
+    let has_results = !report.traces.is_empty();
+    Ok(if has_results {
+        kerntime_render::text(&report, &Default::default())
+    } else {
+        String::new()
+    })
+}

@@ -1,0 +1,44 @@
+/* A double of NVML. Each reading is a constant plus the GPU's number, and temperature is refused. */
+#include <fcntl.h>
+#include <nvml.h>
+#include <unistd.h>
+
+#include "double.h"
+
+#define READ(place, value) return *(place) = (value) + (uintptr_t)gpu - 1, setting("DOUBLE_NVML_READ_ERROR")
+
+nvmlReturn_t nvmlInit_v2(void) { return setting("DOUBLE_NVML_INIT_ERROR"); }
+nvmlReturn_t nvmlShutdown(void) { return NVML_SUCCESS; }
+nvmlReturn_t nvmlSystemGetDriverVersion(char *text, unsigned size) { return snprintf(text, size, "999.1"), NVML_SUCCESS; }
+
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *gpu) {
+    static const char *const uuids[] = {"GPU-00102030-4050-6070-8090-a0b0c0d0e0f0", "GPU-01112131-4151-6171-8191-a1b1c1d1e1f1"};
+    for (uintptr_t index = 0; index < 2; index++) {
+        if (!strcmp(uuid, uuids[index])) return *gpu = (nvmlDevice_t)(index + 1), NVML_SUCCESS;
+    }
+    return NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t gpu, nvmlUtilization_t *rates) {
+    rates->memory = 30;
+    READ(&rates->gpu, 90);
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t gpu, nvmlMemory_v2_t *memory) { READ(&memory->used, 5000000000); }
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t gpu, unsigned *milliwatts) { READ(milliwatts, 250000); }
+
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t gpu, nvmlClockType_t clock, unsigned *megahertz) {
+    READ(megahertz, clock == NVML_CLOCK_SM ? 1400 : 5000);
+}
+
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t gpu, nvmlTemperatureSensors_t sensor, unsigned *celsius) {
+    return NVML_ERROR_NOT_SUPPORTED;
+}
+
+/* The last reading of a round. By the second, the first round is on disk, which a test may await. */
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t gpu, unsigned long long *reasons) {
+    static int rounds;
+    if (++rounds == 2) close(open("sampled", O_CREAT | O_WRONLY, 0600));
+    *reasons = nvmlClocksEventReasonSwPowerCap;
+    return setting("DOUBLE_NVML_READ_ERROR");
+}
