@@ -64,8 +64,7 @@ pub fn spawn(
                     if Instant::now() > at + ECHO
                         && matches!(info.si_signo, SIGINT | SIGQUIT | SIGTERM) =>
                 {
-                    let advice =
-                        "interrupted; `kerntime record --recover DIR` writes the remaining traces";
+                    let advice = "interrupted; `kerntime record --recover DIR` writes any traces that are missing";
                     notify(Notice::Warning(advice.to_owned()));
                     let _ = signal_hook::low_level::emulate_default_handler(info.si_signo);
                 }

@@ -27,7 +27,7 @@ static _Atomic char is_enabled[MAX_KINDS], is_subscribed[MAX_CALL_ID], is_promis
 static size_t dropped;
 static uint64_t callback_ns;
 
-/* In a namespace of its own, where libcuda.so.1 is the real one that CUPTI needs from 13.2 on. */
+/* From 13.2 on CUPTI needs the real libcuda.so.1, so both are loaded into a namespace of their own. */
 static void *real(const char *name) {
     static void *library;
     if (!library && CUPTI_API_VERSION >= 130200) {
@@ -36,7 +36,7 @@ static void *real(const char *name) {
         REQUIRE(driver && dlinfo(driver, RTLD_DI_LMID, &namespace) == 0);
         library = dlmopen(namespace, REAL_CUPTI, RTLD_NOW);
     } else if (!library) {
-        library = dlmopen(LM_ID_NEWLM, REAL_CUPTI, RTLD_NOW);
+        library = dlopen(REAL_CUPTI, RTLD_NOW | RTLD_DEEPBIND);
     }
     REQUIRE(library);
     return dlsym(library, name);
@@ -209,8 +209,8 @@ void double_call(const char *function) {
 int double_is_tracing(void) { return is_enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]; }
 
 /* Launches and their kernels of 1 µs, under names as long as PyTorch's, faster than any GPU makes
- * them. Prints the nanoseconds spent in the completion callback. */
-void double_flood(uint64_t records, uint64_t start) {
+ * them. Returns the nanoseconds spent so far in the completion callback. */
+uint64_t double_flood(uint64_t records, uint64_t start) {
     static char names[64][256];
     for (int index = 0; index < 64; index++) sprintf(names[index], "kernel_%0200d", index);
     uint32_t launch = id_of(CUPTI_CB_DOMAIN_RUNTIME_API, "cudaLaunchKernel"), thread = syscall(SYS_gettid);
@@ -224,8 +224,7 @@ void double_flood(uint64_t records, uint64_t start) {
         uint64_t due = began + 2 * pair * (1000000000 / FLOOD_RECORDS_PER_SECOND);
         while (pair % 4096 == 0 && read_clock(CLOCK_MONOTONIC) < due) usleep(500);
     }
-    deliver(1, 0);
-    printf("%llu\n", (unsigned long long)callback_ns);
+    return callback_ns;
 }
 
 static void rival_requested(uint8_t **bytes, size_t *size, size_t *max_records) {

@@ -23,7 +23,7 @@ void double_finish(void);
 void double_drop(size_t count);
 void double_call(const char *runtime_function);
 int double_is_tracing(void);
-void double_flood(uint64_t records, uint64_t start);
+uint64_t double_flood(uint64_t records, uint64_t start);
 void double_take_over(void);
 
 /* The function in whichever copy of CUPTI's double is loaded, or NULL. */

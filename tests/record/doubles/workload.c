@@ -106,7 +106,7 @@ static void obey(const struct command *command) {
     ON("finish") DOUBLE(double_finish)();
     ON("drop") DOUBLE(double_drop)(atoll(word));
     ON("call") DOUBLE(double_call)(word);
-    ON("flood") DOUBLE(double_flood)(atoll(word), gpu_time(1));
+    ON("flood") printf("%llu\n", (unsigned long long)DOUBLE(double_flood)(atoll(word), gpu_time(1)));
     ON("push") { stop_clock(numbers[0]); nvtxRangePushA(word); }
     ON("pop") { stop_clock(numbers[0]); nvtxRangePop(); }
     ON("nvtx") use_every_form_of_nvtx();

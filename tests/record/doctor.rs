@@ -1,0 +1,48 @@
+//! `kerntime doctor` and its probe.
+
+use crate::rig::{RELEASES, Rig, nvidia, rig, run};
+
+#[test]
+fn a_sound_host_passes() {
+    for release in RELEASES {
+        let rig = rig!(release);
+        let run = run(&mut rig.kerntime("doctor"));
+        assert_eq!(run.status, Some(0), "{release}: {run:?}");
+        assert!(run.stdout.contains("240.000 ms recorded, 240.000 ms expected"), "{run:?}");
+        assert!(!run.stdout.contains("warning"), "{run:?}");
+        assert_eq!(rig.names_in("tmp"), [""; 0]);
+    }
+}
+
+#[test]
+fn a_wrong_answer_or_a_failed_capture_fails() {
+    for (fault, value, line) in [
+        ("DOUBLE_SLOWER_PERCENT", "5", "FAILED   Summed time       252.000 ms recorded"),
+        ("DOUBLE_ENABLE_ERROR", "35", "administrators"),
+    ] {
+        let rig = rig!();
+        let run = run(rig.kerntime("doctor").env(fault, value));
+        assert!(run.status == Some(1) && run.stdout.contains(line), "{run:?}");
+    }
+}
+
+#[test]
+fn a_host_without_a_driver_is_told_the_fix() {
+    let mut rig = Rig::bare();
+    // In front of any that this host has.
+    rig.write("broken/libcuda.so.1", "");
+    rig.libraries.push(rig.path("broken"));
+    let run = run(&mut rig.kerntime("doctor"));
+    assert!(run.status == Some(1) && run.stdout.contains("--gpus all"), "{run:?}");
+    assert!(run.stdout.contains("ok       Injected library"), "{run:?}");
+}
+
+#[test]
+fn nvidias_assembler_accepts_the_probes_kernel() {
+    let (rig, Some(ptxas)) = (Rig::bare(), nvidia("12.8/ptxas")) else { return };
+    let kernel = concat!(env!("CARGO_MANIFEST_DIR"), "/capture/probe/src/spin.ptx");
+    for gpu in ["sm_60", "sm_90", "sm_120"] {
+        let run = run(rig.command(ptxas.to_str().unwrap()).args(["--gpu-name", gpu, kernel]));
+        assert_eq!((run.status, run.stderr.as_str()), (Some(0), ""));
+    }
+}

@@ -1,0 +1,17 @@
+//! The real binary and the real injected library, against C doubles of NVIDIA's libraries.
+//!
+//! `capture/fetch-nvidia` gets the headers that the doubles are compiled from. A double proves the
+//! plumbing, not what CUPTI does on a GPU.
+
+#![cfg(target_os = "linux")]
+
+mod command;
+mod doctor;
+mod endings;
+mod failures;
+mod nvml;
+mod output;
+mod python;
+mod records;
+mod rig;
+mod windows;
