@@ -1,6 +1,6 @@
 //! `kerntime doctor` and its probe.
 
-use crate::rig::{RELEASES, Rig, nvidia, rig, run};
+use crate::rig::{KERNTIME, RELEASES, Rig, has, nvidia, rig, run};
 
 #[test]
 fn a_sound_host_passes() {
@@ -45,4 +45,23 @@ fn nvidias_assembler_accepts_the_probes_kernel() {
         let run = run(rig.command(ptxas.to_str().unwrap()).args(["--gpu-name", gpu, kernel]));
         assert_eq!((run.status, run.stderr.as_str()), (Some(0), ""));
     }
+}
+
+#[test]
+fn the_gpu_check_runs_the_probes_part_without_pytorch() {
+    let rig = rig!();
+    if !has(rig.command("python3").arg("-V").output().is_ok(), "python3") {
+        return;
+    }
+    rig.write("check.py", include_str!("../../capture/gpu-check/check.py"));
+    rig.write("torch.py", "raise ImportError");
+    std::os::unix::fs::symlink(KERNTIME, rig.path("kerntime")).unwrap();
+    let check = |slower_percent| {
+        let mut python = rig.command("python3");
+        python.arg("check.py").env("PYTHONPATH", rig.path(""));
+        run(python.env("DOUBLE_SLOWER_PERCENT", slower_percent))
+    };
+    let sound = check("0");
+    assert!(sound.status == Some(0) && sound.stdout.contains("us alone"), "{sound:?}");
+    assert_eq!(check("5").status, Some(1));
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::rig::{RELEASES, Rig, Run, WORK, nvidia, rig, run, start, wait_until};
+use crate::rig::{RELEASES, Rig, Run, WORK, has, nvidia, rig, run, start, wait_until};
 
 #[track_caller]
 fn assert_fails_loudly(rig: &Rig, run: &Run, reason: &str) {
@@ -119,7 +119,7 @@ fn the_real_driver_loads_the_library_and_the_true_reason_is_given() {
         let mut rig = rig!(release);
         let Some(driver) = nvidia("driver") else { return };
         // This driver must never meet a real GPU's kernel module.
-        if std::path::Path::new("/dev/nvidiactl").exists() {
+        if !has(!kerntime_cupti_sys::has_kernel_driver(), "a host without a GPU") {
             return;
         }
         rig.libraries = vec![driver, nvidia(release).unwrap().join("lib")];

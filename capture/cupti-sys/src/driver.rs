@@ -1,7 +1,7 @@
 //! What the CUDA driver says of itself and its GPUs. No call here creates a context.
 
 use std::ffi::{CStr, c_int};
-use std::path::Path;
+use std::fs::File;
 use std::{mem, ptr};
 
 use crate::bindings::driver as sys;
@@ -32,9 +32,10 @@ pub struct Gpu {
     pub properties: Vec<(&'static str, u64)>,
 }
 
-/// The file through which CUDA reaches the kernel's driver, natively or on WSL.
-pub fn device_file() -> Option<&'static str> {
-    ["/dev/nvidiactl", "/dev/dxg"].into_iter().find(|path| Path::new(path).exists())
+/// Whether the kernel's driver answers, natively or on WSL. That the file exists proves nothing:
+/// run as root, libcuda creates it.
+pub fn has_kernel_driver() -> bool {
+    ["/dev/nvidiactl", "/dev/dxg"].iter().any(|path| File::open(path).is_ok())
 }
 
 impl Driver {

@@ -17,5 +17,5 @@ mod bindings {
 }
 
 pub use bindings::cupti::*;
-pub use driver::{Driver, Gpu, device_file};
+pub use driver::{Driver, Gpu, has_kernel_driver};
 pub use locate::{Found, INSTALL_ADVICE, find_cupti};

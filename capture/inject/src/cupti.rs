@@ -272,8 +272,8 @@ fn check(library: &sys::Cupti, function: &str, code: sys::CUptiResult) -> Result
             "the GPU is in confidential computing mode, which forbids tracing"
         }
         sys::CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED => "CUPTI does not trace mining cards",
-        _ if sys::device_file().is_none() => {
-            "this host shows no NVIDIA GPU (there is no /dev/nvidiactl); `kerntime doctor` says more"
+        _ if !sys::has_kernel_driver() => {
+            "this host shows no NVIDIA GPU (/dev/nvidiactl cannot be opened); `kerntime doctor` says more"
         }
         _ => "this CUPTI may not suit the driver or the GPU; `kerntime doctor` says more",
     };

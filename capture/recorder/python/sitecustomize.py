@@ -96,7 +96,9 @@ class OptimizerImport:
         self.has_fired = False
         self.loader: Any = None
 
-    def find_spec(self, name: str, _path: object = None, _target: object = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, _path: object = None, _target: object = None
+    ) -> ModuleSpec | None:
         if name != OPTIMIZER_MODULE or self.has_fired:
             return None
         self.has_fired = True

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::styling::AnsiColor;
 use kerntime_analysis::{Device, Options, Trace, Window};
-use kerntime_cupti_sys::{Driver, INSTALL_ADVICE, device_file, find_cupti};
+use kerntime_cupti_sys::{Driver, INSTALL_ADVICE, find_cupti, has_kernel_driver};
 use kerntime_probe::answer;
 use kerntime_recorder::{Plan, Start, Status};
 use kerntime_render::printable;
@@ -104,10 +104,12 @@ fn driver() -> Result<(&'static Driver, String), String> {
 }
 
 fn gpus(driver: &Driver) -> Result<String, String> {
-    driver.initialise().map_err(|error| match device_file() {
-        None => format!("cuInit gave {error}, and there is no /dev/nvidiactl; use a host or container with a GPU"),
-        Some(_) => format!("cuInit gave {error}; check CUDA_VISIBLE_DEVICES, and that nvidia-smi works"),
-    })?;
+    let advice = if has_kernel_driver() {
+        "check CUDA_VISIBLE_DEVICES, and that nvidia-smi works"
+    } else {
+        "/dev/nvidiactl cannot be opened, so use a host or container that has a GPU"
+    };
+    driver.initialise().map_err(|error| format!("cuInit gave {error}; {advice}"))?;
     let gpus = driver.gpus().unwrap_or_default();
     match &gpus[..] {
         [] => Err("the driver lists none; check CUDA_VISIBLE_DEVICES".to_owned()),

@@ -3,6 +3,7 @@
 mod bench;
 mod bindings;
 mod generate;
+mod gpu_check;
 mod shell;
 mod test;
 
@@ -20,6 +21,8 @@ enum Task {
     Generate,
     /// Regenerate the CUPTI and driver bindings from NVIDIA's headers
     Bindings(bindings::Flags),
+    /// Prepare a folder whose one script checks recording on a GPU host
+    GpuCheck,
 }
 
 fn main() -> Result<()> {
@@ -29,5 +32,6 @@ fn main() -> Result<()> {
         Task::Bench(flags) => bench::run(&flags),
         Task::Generate => generate::run(),
         Task::Bindings(flags) => bindings::run(&flags),
+        Task::GpuCheck => gpu_check::run(),
     }
 }

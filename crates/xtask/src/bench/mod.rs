@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: every figure is a ratio to a peer that ran in turn with it.
 
 mod measure;
+mod record;
 mod report;
 mod traces;
 
@@ -9,6 +10,9 @@ use clap::Args;
 
 #[derive(Args)]
 pub struct Flags {
+    /// Time recording alone
+    #[arg(long)]
+    only_record: bool,
     /// The size of the trace
     #[arg(long, default_value_t = 250)]
     megabytes: u64,
@@ -52,7 +56,10 @@ impl Targets {
 
 pub fn run(flags: &Flags) -> Result<()> {
     let mut targets = Targets::default();
-    report::run(flags, &mut targets)?;
+    if !flags.only_record {
+        report::run(flags, &mut targets)?;
+    }
+    record::run(&mut targets)?;
     ensure!(targets.missed == 0, "{} of the targets were missed", targets.missed);
     Ok(())
 }
