@@ -2,10 +2,8 @@
 
 Python imports this at start-up because the recorder put its folder on PYTHONPATH. It never imports
 torch, and it hands over to the `sitecustomize` that it would otherwise hide. Whatever goes wrong
-in here, the workload carries on.
+in here, the workload carries on. Annotations are quoted so that a system's Python 3.6 can read it.
 """
-
-from __future__ import annotations
 
 import atexit
 import contextlib
@@ -43,7 +41,7 @@ class Steps:
         atexit.register(self.at_exit)
 
     def restart(self) -> None:
-        self.optimizer: weakref.ref[object] | None = None
+        self.optimizer: "weakref.ref[object] | None" = None
         self.number = 0
         self.open_range = 0
         self.next_memory_note = 0.0
@@ -75,7 +73,7 @@ class Steps:
         self.library.kerntime_flush()
 
 
-def follow_optimizers(module: ModuleType) -> None:
+def follow_optimizers(module: "ModuleType") -> None:
     steps = Steps()
     torch = sys.modules["torch"]
 
@@ -94,11 +92,11 @@ class OptimizerImport:
 
     def __init__(self) -> None:
         self.has_fired = False
-        self.loader: Any = None
+        self.loader: "Any" = None
 
     def find_spec(
         self, name: str, _path: object = None, _target: object = None
-    ) -> ModuleSpec | None:
+    ) -> "ModuleSpec | None":
         if name != OPTIMIZER_MODULE or self.has_fired:
             return None
         self.has_fired = True
@@ -109,10 +107,10 @@ class OptimizerImport:
         found: ModuleSpec = spec
         return found
 
-    def create_module(self, spec: ModuleSpec) -> Any:
+    def create_module(self, spec: "ModuleSpec") -> "Any":
         return self.loader.create_module(spec)
 
-    def exec_module(self, module: Any) -> None:
+    def exec_module(self, module: "Any") -> None:
         module.__loader__ = module.__spec__.loader = self.loader
         self.loader.exec_module(module)
         with contextlib.suppress(Exception):

@@ -15,7 +15,9 @@ use crate::session::{self, Author, Manifest, Session};
 use crate::watch::{POLL, Watch};
 use crate::{Notice, Notify, Plan, Recording, Start, child, output, unseen};
 
-const BETWEEN_SEARCHES: Duration = Duration::from_secs(1);
+/// A search reads all of `/proc`, and CUDA mostly starts early, so searches grow rarer.
+const FIRST_SEARCH: Duration = Duration::from_secs(1);
+const MOST_BETWEEN_SEARCHES: Duration = Duration::from_secs(30);
 
 /// Runs the command. An error means that it was not run.
 pub fn record(plan: &Plan, notify: Notify) -> Result<Recording> {
@@ -60,7 +62,8 @@ pub fn record(plan: &Plan, notify: Notify) -> Result<Recording> {
     earlier.iter().for_each(|file| drop(fs::remove_file(file)));
     watch.fail(installation.failure());
 
-    let mut searched = Instant::now();
+    let started = Instant::now();
+    let mut searched = started;
     let mut suspicion = None;
     let exit = loop {
         let exit = exits.recv_timeout(POLL);
@@ -72,7 +75,8 @@ pub fn record(plan: &Plan, notify: Notify) -> Result<Recording> {
         watch.fail(
             advanced.err().map(|error| format!("cannot write to the private folder: {error}")),
         );
-        if watch.failure.is_none() && searched.elapsed() > BETWEEN_SEARCHES {
+        let pause = (started.elapsed() / 10).clamp(FIRST_SEARCH, MOST_BETWEEN_SEARCHES);
+        if watch.failure.is_none() && searched.elapsed() > pause {
             // Twice in a row, in case the driver was just about to load the library.
             let earlier = std::mem::replace(&mut suspicion, unseen::find(pid));
             watch.fail(earlier.filter(|earlier| Some(earlier) == suspicion.as_ref()));

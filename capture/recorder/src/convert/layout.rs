@@ -29,8 +29,11 @@ impl Layout {
             }
         }
         match *record {
-            Record::Name { id, text } if String::from_utf8_lossy(text).contains("LaunchKernel") => {
-                self.launch_names.insert(id);
+            Record::Name { id, text } => {
+                let text = String::from_utf8_lossy(text);
+                if text.contains("LaunchKernel") || text.contains("GraphLaunch") {
+                    self.launch_names.insert(id);
+                }
             }
             Record::Call { name, thread, .. } => {
                 self.has_launches |= self.launch_names.contains(&name);

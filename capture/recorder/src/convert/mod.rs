@@ -134,8 +134,8 @@ impl Converter {
         let damage = (!is_whole || !spool[1].exists()).then(|| "its spool is damaged".to_owned());
         let mut cut_short = job.capture.cut_short.clone().or(damage);
         let about = |why| format!("{}: {why}", job.label);
-        let lost_work = job.capture.dropped + job.capture.untimed > 0;
-        if !layout.has_work() && !layout.has_launches && !lost_work {
+        let has_losses = job.capture.dropped + job.capture.untimed > 0;
+        if !layout.has_work() && !layout.has_launches && !has_losses {
             return Ok(Outcome { cut_short: cut_short.map(about), ..Outcome::default() });
         }
 
@@ -178,12 +178,13 @@ impl Converter {
             untimed_records: job.capture.untimed,
             cut_short: cut_short.is_some(),
         };
-        let failure = (!layout.has_work() && cut_short.is_none()).then(|| {
-            about(
-                "CUPTI timed none of its GPU work; it may not support this GPU or driver"
-                    .to_owned(),
-            )
-        });
+        let failure =
+            (layout.has_launches && !layout.has_work() && cut_short.is_none()).then(|| {
+                about(
+                    "CUPTI timed none of its GPU work; it may not support this GPU or driver"
+                        .to_owned(),
+                )
+            });
         Ok(Outcome {
             trace: Some(trace),
             cut_short: cut_short.map(about),
