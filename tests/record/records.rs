@@ -142,6 +142,16 @@ fn many_buffers_lose_nothing() {
 }
 
 #[test]
+fn a_stalled_disk_costs_records_and_neither_waiting_nor_memory() {
+    let rig = rig!();
+    // The flood ends, so it was not made to wait. A small --max-size only keeps the trace quick.
+    rig.record("--quiet --max-size 20MB", "init; stall_disk 1; flood 6000000; stall_disk 0");
+    let summary = rig.summary();
+    assert!(summary["traces"][0]["dropped_records"].as_u64() > Some(1_000_000), "{summary}");
+    assert!(summary["peak_rss_bytes"].as_u64().unwrap() < 120_000_000, "{summary}");
+}
+
+#[test]
 fn a_copy_between_gpus_names_both() {
     for release in RELEASES {
         let rig = rig!(release);

@@ -67,13 +67,14 @@ pub unsafe extern "C" fn completed(_: CUcontext, _: u32, start: *mut u8, _: usiz
             // SAFETY: CUPTI filled this much of the buffer, and is done with it.
             let (records, is_whole) = unsafe { cupti.records_in(start, filled) };
             let mut queue = guest.sink.queue();
+            let was_worth_writing = queue.is_worth_writing();
             for record in records {
                 // SAFETY: the record is CUPTI's, and its buffer is not taken back yet.
                 unsafe { crate::decode::enqueue(record, cupti, &mut queue) };
             }
             // How many records follow one that cannot be stepped over is unknown: at least that one.
             queue.notes.dropped += u64::from(!is_whole);
-            if queue.is_worth_writing() {
+            if queue.is_worth_writing() && !was_worth_writing {
                 guest.wake_worker();
             }
         }

@@ -13,7 +13,7 @@ use crate::install::{self, Installation};
 use crate::schedule::Schedule;
 use crate::session::{self, Author, Manifest, Session};
 use crate::watch::{POLL, Watch};
-use crate::{Notice, Notify, Plan, Recording, Start, child, output, unseen};
+use crate::{Notice, Notify, Plan, Recording, Start, child, output, trigger, unseen};
 
 /// A search reads all of `/proc`, and CUDA mostly starts early, so searches grow rarer.
 const FIRST_SEARCH: Duration = Duration::from_secs(1);
@@ -42,8 +42,10 @@ pub fn record(plan: &Plan, notify: Notify) -> Result<Recording> {
         let manifest = Manifest::new(author, &private.0, plan.max_bytes - settings.max_spool_bytes);
         session.set_manifest(&manifest)?;
         let watch = Watch::new(&folder, &session, manifest, notify);
-        let mut schedule = Schedule::new(plan, private, &session.folder);
-        schedule.advance(&watch.journals, &[]).context("cannot write to the private folder")?;
+        let mut schedule = Schedule::new(plan, private);
+        schedule
+            .advance(&watch.journals, &[], Vec::new())
+            .context("cannot write to the private folder")?;
 
         let mut command = Command::new(program);
         installation.apply_to(command.args(arguments), plan.hooks_python);
@@ -67,11 +69,13 @@ pub fn record(plan: &Plan, notify: Notify) -> Result<Recording> {
     let mut suspicion = None;
     let exit = loop {
         let exit = exits.recv_timeout(POLL);
+        // Before the journals, so that a trigger finds every process that started before it.
+        let calls = trigger::take_calls(&session.folder);
         watch.poll(Some(&settings));
         if let Ok(exit) = exit {
             break exit;
         }
-        let advanced = schedule.advance(&watch.journals, &watch.outcomes);
+        let advanced = schedule.advance(&watch.journals, &watch.outcomes, calls);
         watch.fail(
             advanced.err().map(|error| format!("cannot write to the private folder: {error}")),
         );

@@ -1,7 +1,6 @@
 //! When the recorder asks the processes for a capture: after `--delay`, and on each trigger.
 
 use std::io;
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use kerntime_spool::{PrivateFolder, Request};
@@ -16,7 +15,6 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Schedule {
     private: PrivateFolder,
-    spool_folder: PathBuf,
     /// The capture that the flags ask for, until it is asked for.
     planned: Option<(Duration, Option<Duration>)>,
     started: Instant,
@@ -35,17 +33,21 @@ struct Asked {
 }
 
 impl Schedule {
-    pub fn new(plan: &Plan, private: PrivateFolder, spool_folder: &Path) -> Self {
+    pub fn new(plan: &Plan, private: PrivateFolder) -> Self {
         let planned = match plan.start {
             Start::After(delay) => Some((delay, plan.duration)),
             Start::Steps { .. } | Start::Paused => None,
         };
-        let spool_folder = spool_folder.to_owned();
-        Self { private, spool_folder, planned, started: Instant::now(), serial: 0, current: None }
+        Self { private, planned, started: Instant::now(), serial: 0, current: None }
     }
 
     /// `outcomes` are those of all captures that are written so far, in that order.
-    pub fn advance(&mut self, journals: &Journals, outcomes: &[Outcome]) -> io::Result<()> {
+    pub fn advance(
+        &mut self,
+        journals: &Journals,
+        outcomes: &[Outcome],
+        calls: Vec<trigger::Call>,
+    ) -> io::Result<()> {
         self.follow_current(journals, outcomes)?;
         if let Some((delay, duration)) = self.planned
             && self.current.is_none()
@@ -54,7 +56,7 @@ impl Schedule {
             self.ask(duration, journals, None)?;
             self.planned = None;
         }
-        for call in trigger::take_calls(&self.spool_folder) {
+        for call in calls {
             if self.current.is_some() || journals.capture_count() > outcomes.len() {
                 call.answer(&Err("a capture is already running; wait for it to end".to_owned()));
             } else if !journals.can_capture() {

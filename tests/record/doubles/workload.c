@@ -30,7 +30,7 @@ struct command {
 static struct command commands[MAX_COMMANDS];
 static uint64_t origin;
 static _Atomic uint64_t stopped_clock, spool_writes;
-static _Atomic int is_disk_full;
+static _Atomic int is_disk_full, is_disk_stalled;
 static __thread struct activity place = {.stream = 7};
 
 /* These two stand in for the C library's in the whole process, the injected library included. */
@@ -44,6 +44,7 @@ ssize_t write(int file, const void *bytes, size_t size) {
     char link[64], path[4096] = "";
     sprintf(link, "/proc/self/fd/%d", file);
     int is_records = readlink(link, path, sizeof path - 1) > 0 && strstr(path, ".records");
+    while (is_records && is_disk_stalled) usleep(1000);
     /* A disk that fills up takes part of a write first. */
     if (is_records && is_disk_full && is_disk_full++ > 1) return errno = ENOSPC, -1;
     ssize_t written = syscall(SYS_write, file, bytes, is_records && is_disk_full ? 3 : size);
@@ -112,6 +113,7 @@ static void obey(const struct command *command) {
     ON("nvtx") use_every_form_of_nvtx();
     ON("setenv") putenv((char *)word);
     ON("fill_disk") is_disk_full = 1;
+    ON("stall_disk") is_disk_stalled = atoi(word);
     ON("require_off") REQUIRE(!DOUBLE(double_is_tracing)());
     ON("await_on") AWAIT(DOUBLE(double_is_tracing)());
     ON("await_off") AWAIT(!DOUBLE(double_is_tracing)());
