@@ -106,16 +106,14 @@ def cost_of_a_launch() -> str:
 
 
 def device_numbers() -> str:
-    """The last GPU, seen alone, must be device 0 and get NVML's samples."""
+    """The last GPU, seen alone, must be device 0 and have its name."""
     listed = execute(["sh", "-c", "nvidia-smi --query-gpu=uuid --format=csv,noheader"]).stdout
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").replace(",", " ").split()
     last = (visible or listed.split() or ["0"])[-1]
     recorded = record([*PROBE, "known-answer"], CUDA_VISIBLE_DEVICES=last).whole()
     trace = report(recorded.traces[0])
-    device = trace["devices"][0]
-    text = (
-        f"device {device['device']} is {device['name']}; NVML: {trace['nvml_unavailable'] or 'ok'}"
-    )
+    device, nvml = trace["devices"][0], trace.get("nvml_unavailable") or "sampled"
+    text = f"device {device['device']} is {device['name']}; NVML: {nvml}"
     return require(device["device"] == 0 and bool(device["name"]), text)
 
 
