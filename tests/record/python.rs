@@ -102,7 +102,8 @@ fn ctrl_c_in_python_loses_nothing() {
 #[test]
 #[ignore = "needs KERNTIME_TORCH_PYTHON, a Python with PyTorch"]
 fn real_pytorch_is_marked_and_unchanged() {
-    let (rig, python) = (rig!(), std::env::var("KERNTIME_TORCH_PYTHON").unwrap());
+    let (rig, python) =
+        (rig!(), std::env::var("KERNTIME_TORCH_PYTHON").expect("KERNTIME_TORCH_PYTHON"));
     // Two optimizers, three batches to a step, and workers that are forked while we record.
     let program = format!(
         "{PRELUDE}

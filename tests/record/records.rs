@@ -240,8 +240,9 @@ print(table.sort_values('rank').to_json(orient='records'))";
     let more = "runtime cudaLaunchKernel 9100 9900 3; on 0 9; kernel add 900000 1200000 3";
     rig.record("", &format!("fork; setenv RANK=1; init; {work}; {more}; end; setenv RANK=0; init; {work}; await_file sampled"));
 
-    let run =
-        run(rig.command(&std::env::var("KERNTIME_HTA_PYTHON").unwrap()).args(["-c", PROGRAM]));
+    let run = run(rig
+        .command(&std::env::var("KERNTIME_HTA_PYTHON").expect("KERNTIME_HTA_PYTHON"))
+        .args(["-c", PROGRAM]));
     assert_eq!(run.status, Some(0), "{run:?}");
     let theirs: serde_json::Value =
         serde_json::from_str(run.stdout.lines().last().unwrap()).unwrap();
