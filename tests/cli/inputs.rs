@@ -30,6 +30,7 @@ fn a_folders_other_files_are_skipped_and_named() {
     let folder = Folder::new()
         .with("logs/b/rank1.json.gz", gzip(trace()))
         .with("logs/a.json", trace())
+        .with("logs/.kerntime-spool-1/draft.json", "")
         .with("logs/config.json", r#"{"lr": 0.1}"#)
         .with("logs/._a.json", [0, 5, 22, 7])
         .with("logs/train.log", "loss 0.5");

@@ -125,7 +125,7 @@ fn files_below(folder: &Path) -> Vec<Input> {
     };
     let mut inputs = Vec::new();
     // Links to files are read. Links to folders are not entered: a `latest` would count a run twice.
-    for entry in WalkDir::new(folder) {
+    for entry in WalkDir::new(folder).into_iter().filter_entry(is_finished) {
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {}
             Ok(entry) => {
@@ -154,6 +154,11 @@ fn files_below(folder: &Path) -> Vec<Input> {
         inputs.push(found(folder, Source::Unlisted(folder.to_owned(), why), 0));
     }
     inputs
+}
+
+/// Our own spools and drafts may be half written.
+fn is_finished(entry: &walkdir::DirEntry) -> bool {
+    entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".kerntime-")
 }
 
 fn base_name(path: &Path) -> String {
