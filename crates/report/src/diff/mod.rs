@@ -9,7 +9,7 @@ use serde::Serialize;
 
 pub use crate::noise::Change;
 use crate::side::{self, Gpu};
-use crate::{Given, Metric, Unit};
+use crate::{Given, Metric, TraceReport, Unit};
 
 /// A row is listed if it moved by this share of a step, and by `MIN_OWN_SHARE` of itself.
 const MIN_STEP_SHARE: f64 = 0.005;
@@ -142,42 +142,24 @@ fn of_gpu(before: &Gpu, after: &Gpu) -> DeviceDiff {
         })
     }));
     let per_step = old.iter().chain(&new).all(|run| !run.steps.is_empty());
-    let weight = |gpu: &Gpu, run: &Device| {
-        1.0 / (gpu.runs.len() * if per_step { run.steps.len() } else { 1 }) as f64
-    };
-    let tally = |rows_of: &dyn Fn(&crate::TraceReport, &Device) -> Vec<(String, u64, u64)>| {
-        [before, after].map(|gpu| {
-            let mut rows = Rows::new();
-            for &(trace, run) in &gpu.runs {
-                for (name, ns, count) in rows_of(trace, run) {
-                    let row = rows.entry(name).or_default();
-                    *row = (
-                        row.0 + ns as f64 * weight(gpu, run),
-                        row.1 + count as f64 * weight(gpu, run),
-                    );
-                }
-            }
-            rows
-        })
-    };
     let in_window =
         |name: String, time: &KernelTime| (name, time.in_window_ns, time.in_window_count);
-    let kernels = tally(&|_, run| {
+    let kernels = tally([before, after], per_step, |_, run| {
         run.kernels
             .iter()
             .map(|row| in_window(kernel_keys::stable(&row.short_name), &row.time))
             .collect()
     });
-    let operators = tally(&|_, run| {
+    let operators = tally([before, after], per_step, |_, run| {
         run.operators.iter().map(|row| in_window(row.name.clone(), &row.time)).collect()
     });
-    let findings = tally(&|trace, run| {
+    let findings = tally([before, after], per_step, |trace, run| {
         let own = trace.analysis.findings.iter().filter(|finding| finding.device == run.device);
         own.map(|finding| (finding.code.clone(), finding.cost_ns, 0)).collect()
     });
 
     let step_ns: f64 =
-        old.iter().map(|run| run.in_window.window_ns as f64 * weight(before, run)).sum();
+        old.iter().map(|run| run.in_window.window_ns as f64 * weight(before, run, per_step)).sum();
     // Rows have no spread of their own on record, so they are taken to be as noisy as the step.
     let step_time = Change::of(Metric::step_time(), &old, &new);
     let own_share = step_time
@@ -198,6 +180,30 @@ fn of_gpu(before: &Gpu, after: &Gpu) -> DeviceDiff {
         operators: list(operators, true),
         findings: list(findings, false),
     }
+}
+
+/// What one run's totals count for in a mean over runs, and over steps.
+fn weight(gpu: &Gpu, run: &Device, per_step: bool) -> f64 {
+    1.0 / (gpu.runs.len() * if per_step { run.steps.len() } else { 1 }) as f64
+}
+
+/// `rows_of` gives a run's names, each with its nanoseconds and count.
+fn tally(
+    sides: [&Gpu; 2],
+    per_step: bool,
+    rows_of: impl Fn(&TraceReport, &Device) -> Vec<(String, u64, u64)>,
+) -> [Rows; 2] {
+    sides.map(|gpu| {
+        let mut rows = Rows::new();
+        for &(trace, run) in &gpu.runs {
+            let weight = weight(gpu, run, per_step);
+            for (name, ns, count) in rows_of(trace, run) {
+                let row = rows.entry(name).or_default();
+                *row = (row.0 + ns as f64 * weight, row.1 + count as f64 * weight);
+            }
+        }
+        rows
+    })
 }
 
 fn changes(
