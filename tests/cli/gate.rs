@@ -141,6 +141,38 @@ fn what_cannot_be_trusted_passes_only_when_allowed() {
 }
 
 #[test]
+fn baselines_never_dilute_the_inputs() {
+    let mut folder = Folder::new()
+        .with("all/new.json", steady(0, 480_000, 1_800_000).replace("world_size", "x"));
+    let old = ["all/old/1.json", "all/old/2.json", "all/old/3.json"];
+    for (name, jiggle) in old.iter().zip(0..) {
+        folder =
+            folder.with(name, steady(0, 400_000 + jiggle, 1_500_000).replace("world_size", "x"));
+    }
+    assert_eq!(status(&folder, &[&["all/new.json", "--baseline"], &old[..]].concat()), 1);
+    assert_eq!(status(&folder, &["all", "--baseline", "all/old"]), 1);
+    assert_eq!(status(&folder, &["--baseline", "all/old", "all/new.json"]), 1);
+}
+
+#[test]
+fn a_gap_in_the_data_is_not_a_pass() {
+    let folder = Folder::new()
+        .with("runs/a/0.json", usual(0))
+        .with("runs/a/1.json", usual(1))
+        .with("runs/b/0.json", steady(0, 400_001, 1_500_000));
+    assert_eq!(status(&folder, &["runs", "--require", "idle_ratio <= 1"]), 2);
+    let folder = folder.with("5.json", usual(5));
+    assert_eq!(status(&folder, &["5.json", "--baseline", "runs/a", "--allow", "incomparable"]), 3);
+    assert_eq!(
+        status(
+            &folder,
+            &["runs/b/0.json", "--baseline", "runs/a/0.json", "--tolerance", "step_time.jitter=5%"]
+        ),
+        3
+    );
+}
+
+#[test]
 fn rules_can_come_from_a_file() {
     let rules = "require = ['activity_ratio >= 0.6']\nbaseline = ['base.json']\n[tolerance]\nstep_time.median = '80%'\n";
     let folder = Folder::new()

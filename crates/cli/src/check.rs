@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, ValueEnum};
 use kerntime_render::gate as render;
 use kerntime_report::check::{Doubt, Requirement, Rules, Status, Tolerance, check};
@@ -37,13 +37,13 @@ Exit status: 0 passed; 1 a breach; 2 a wrong rule or an unusable input; 3 too no
 #[derive(Args)]
 pub struct Flags {
     /// Traces, folders, stored reports or evidence; several of one rank are several runs
-    #[arg(value_name = "INPUT", required = true)]
+    #[arg(value_name = "INPUT", required_unless_present = "baseline")]
     inputs: Vec<PathBuf>,
     /// A budget that every GPU must meet, such as 'activity_ratio >= 0.6'; may be repeated
     #[arg(long, value_name = "RULE", help_heading = "Rules")]
     require: Vec<Requirement>,
-    /// Earlier results that these may not be worse than; repeat it for several runs
-    #[arg(long, value_name = "INPUT", help_heading = "Rules")]
+    /// Earlier results that these may not be worse than; several are several runs
+    #[arg(long, value_name = "INPUT", num_args = 1.., help_heading = "Rules")]
     baseline: Vec<PathBuf>,
     /// How much worse than the baseline the step time, or another metric, may be; may be repeated
     /// [default: 5%]
@@ -80,7 +80,13 @@ enum Format {
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = flags.analysis.apply(flags.reading.options())?;
-    let (rules, baselines) = rules(flags)?;
+    // --baseline takes every path after it, so that a shell's `*` cannot turn baselines into inputs.
+    let (baselines, inputs) = match (&flags.baseline[..], &flags.inputs[..]) {
+        (both @ [_, _], []) => both.split_at(1),
+        (_, []) => bail!("there is no input to check; put the inputs before --baseline"),
+        given => given,
+    };
+    let (rules, baselines) = rules(flags, baselines)?;
     let destination = Destination::new(flags.output.as_deref())?;
     let read_all = |paths: &[PathBuf]| -> Result<Vec<Given>> {
         paths
@@ -88,7 +94,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
             .map(|path| results::read(path, &options, flags.reading.threads(), &destination))
             .collect()
     };
-    let gate = check(&read_all(&flags.inputs)?, &read_all(&baselines)?, &rules);
+    let gate = check(&read_all(inputs)?, &read_all(&baselines)?, &rules);
 
     let format =
         flags.format.or_else(|| output::format_of(flags.output.as_deref())).unwrap_or(Format::Text);
@@ -107,8 +113,12 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         .iter()
         .filter(|check| check.status > Status::Pass && (!is_on_screen || check.claim == "readable"))
     {
-        let why = check.message.as_ref().map_or(String::new(), |message| format!(": {message}"));
-        output::error(&format!("{}: did not pass `{}`{why}", check.subject, check.claim));
+        output::error(&format!(
+            "{}: did not pass `{}`: {}",
+            check.subject,
+            check.claim,
+            render::detail(check)
+        ));
     }
     Ok(match gate.verdict {
         Status::Pass | Status::Allowed => ExitCode::SUCCESS,
@@ -119,7 +129,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
 }
 
 /// The file's rules and the flags' together, and the baselines; those of the flags replace the file's.
-fn rules(flags: &Flags) -> Result<(Rules, Vec<PathBuf>)> {
+fn rules(flags: &Flags, given_baselines: &[PathBuf]) -> Result<(Rules, Vec<PathBuf>)> {
     let file = flags
         .budgets
         .as_deref()
@@ -131,8 +141,8 @@ fn rules(flags: &Flags) -> Result<(Rules, Vec<PathBuf>)> {
     rules.requirements.extend_from_slice(&flags.require);
     rules.tolerances.extend(&flags.tolerance);
     rules.allowed.extend(&flags.allow);
-    if !flags.baseline.is_empty() {
-        baselines.clone_from(&flags.baseline);
+    if !given_baselines.is_empty() {
+        baselines = given_baselines.to_vec();
     }
     ensure!(
         !baselines.is_empty() || rules.tolerances.is_empty(),

@@ -28,7 +28,12 @@ pub fn read(
     let mut report = Report::default();
     for (input, outcome) in inputs.iter().zip(outcomes) {
         match (has_traces, outcome) {
-            (true, Err(load::Refusal::Skipped(_))) => continue,
+            (true, Err(load::Refusal::Skipped(why))) => {
+                if input.is_named_like_a_trace() {
+                    crate::output::skipped(&format!("{}: {why}", input.label()));
+                }
+                continue;
+            }
             (false, Err(refusal)) => match stored(input) {
                 Some(Ok(stored)) => report.absorb(stored),
                 Some(Err(error)) => report

@@ -44,15 +44,18 @@ fn blocks(diff: &Diff, view: &View) -> Vec<Block> {
     blocks.extend(diff.warnings.iter().map(|warning| Block::Warning(warning.message.clone())));
     let mut devices = Vec::from_iter(&diff.devices);
     if devices.len() > 1 && !view.full {
-        let moved = |device: &DeviceDiff| {
-            device.metric(STEP_TIME).map_or(0.0, |row| row.change.difference().abs())
+        let has_steps = devices.iter().all(|device| device.per_step);
+        let (headline, title) = METRICS_SHOWN[usize::from(!has_steps)];
+        let moved = |device: &DeviceDiff| match device.metric(STEP_TIME) {
+            Some(row) if has_steps => row.change.difference().abs(),
+            _ => device.kernels.iter().map(|row| row.difference_ns().abs()).sum(),
         };
         devices.sort_by(|a, b| moved(b).total_cmp(&moved(a)));
         let rows = devices
             .iter()
             .take(GPUS_LISTED)
-            .filter_map(|device| Some(metric_row(&device.subject, device.metric(STEP_TIME)?)));
-        blocks.push(metric_table("Step time", rows));
+            .filter_map(|device| Some(metric_row(&device.subject, device.metric(headline)?)));
+        blocks.push(metric_table(title, rows));
         blocks.push(Block::Note(format!(
             "Of {}, the one that changed most follows; --full shows each.",
             units::counted(devices.len(), "GPU")

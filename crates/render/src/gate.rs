@@ -71,16 +71,15 @@ fn blocks(gate: &Gate) -> Vec<Block> {
             rows,
         )));
     }
-    let explained =
-        checks.iter().filter(|check| check.status != Status::Fail).filter_map(|check| {
-            Some(format!(
-                "{}, {} ({}): {}",
-                check.subject,
-                check.claim,
-                word(check.status),
-                check.message.as_ref()?
-            ))
-        });
+    let explained = checks.iter().filter_map(|check| {
+        Some(format!(
+            "{}, {} ({}): {}",
+            check.subject,
+            check.claim,
+            word(check.status),
+            check.message.as_ref()?
+        ))
+    });
     blocks.extend(explained.map(Block::Warning));
     blocks
 }
@@ -103,16 +102,18 @@ fn figures(check: &Check) -> String {
     }
 }
 
+/// What was found, and any explanation, in one line.
+pub fn detail(check: &Check) -> String {
+    let found = check.found.map(|_| format!("found {}", figures(check)));
+    Vec::from_iter(found.into_iter().chain(check.message.clone())).join("; ")
+}
+
 fn cases(gate: &Gate) -> Vec<Case> {
-    let case = |check: &Check| {
-        let found = check.found.map(|_| format!("found {}", figures(check)));
-        let detail = Vec::from_iter(found.into_iter().chain(check.message.clone())).join("; ");
-        Case {
-            group: check.subject.clone(),
-            name: check.claim.clone(),
-            outcome: outcome(check.status),
-            detail,
-        }
+    let case = |check: &Check| Case {
+        group: check.subject.clone(),
+        name: check.claim.clone(),
+        outcome: outcome(check.status),
+        detail: detail(check),
     };
     gate.checks.iter().map(case).collect()
 }

@@ -22,13 +22,14 @@ pub struct Metric {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Source {
-    /// A statistic of the step times, which also give its noise.
-    StepTime(fn(&Device) -> Option<u64>),
+    MedianStep,
+    SlowStep,
+    Jitter,
     /// A share of the window.
     Share(fn(&Activity) -> u64),
     /// An amount, divided among the steps.
     PerStep(fn(&Activity) -> u64),
-    /// One value for the whole run.
+    /// One exact value for the whole run.
     Single(fn(&Device) -> Option<f64>),
 }
 
@@ -37,19 +38,9 @@ const fn metric(name: &'static str, unit: Unit, higher_is_better: bool, source: 
 }
 
 static METRICS: [Metric; 15] = [
-    metric(
-        "step_time.median",
-        Unit::Ns,
-        false,
-        Source::StepTime(|device| device.step_time.median_ns),
-    ),
-    metric("step_time.p95", Unit::Ns, false, Source::StepTime(|device| device.step_time.p95_ns)),
-    metric(
-        "step_time.jitter",
-        Unit::Ratio,
-        false,
-        Source::Single(|device| device.step_time.jitter),
-    ),
+    metric("step_time.median", Unit::Ns, false, Source::MedianStep),
+    metric("step_time.p95", Unit::Ns, false, Source::SlowStep),
+    metric("step_time.jitter", Unit::Ratio, false, Source::Jitter),
     metric("activity_ratio", Unit::Ratio, true, Source::Share(|window| window.kernel_active_ns)),
     metric("compute_ratio", Unit::Ratio, true, Source::Share(|window| window.compute_ns)),
     metric(
@@ -105,12 +96,15 @@ impl Metric {
 
     /// Also takes the spelling of the JSON report, such as `in_window.activity_ratio`.
     pub fn named(name: &str) -> Result<&'static Metric, String> {
-        let bare = name
-            .trim_start_matches("in_window.")
-            .trim_end_matches("_ns")
-            .trim_end_matches("_bytes");
-        METRICS.iter().find(|metric| metric.name == bare).ok_or_else(|| {
-            let likeness = |metric: &&Metric| strsim::jaro_winkler(&format!("{bare:.60}"), metric.name);
+        let spelled = name.trim_start_matches("in_window.");
+        let is_named = |metric: &&Metric| {
+            matches!(
+                (spelled.strip_prefix(metric.name), metric.unit),
+                (Some(""), _) | (Some("_ns"), Unit::Ns) | (Some("_bytes"), Unit::Bytes)
+            )
+        };
+        METRICS.iter().find(is_named).ok_or_else(|| {
+            let likeness = |metric: &&Metric| f64::from(metric.name.contains(spelled)) + strsim::jaro_winkler(&format!("{spelled:.60}"), metric.name);
             let nearest = METRICS.iter().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or(&METRICS[0]);
             format!("there is no metric `{name:.60}`; did you mean `{}`? `kerntime check --help` lists them", nearest.name)
         })
@@ -119,7 +113,9 @@ impl Metric {
     /// `None` where it is undefined. Without steps, nothing is per step.
     pub(crate) fn of(&self, device: &Device) -> Option<f64> {
         match self.source {
-            Source::StepTime(statistic) => statistic(device).map(|ns| ns as f64),
+            Source::MedianStep => device.step_time.median_ns.map(|ns| ns as f64),
+            Source::SlowStep => device.step_time.p95_ns.map(|ns| ns as f64),
+            Source::Jitter => device.step_time.jitter,
             Source::Share(part) => share(part, &device.in_window),
             Source::PerStep(amount) => (!device.steps.is_empty())
                 .then(|| amount(&device.in_window) as f64 / device.steps.len() as f64),
@@ -136,7 +132,9 @@ impl Metric {
             .filter(|step| pooled.is_none_or(|batch| step.batch == *batch))
             .map(|step| &step.activity);
         Some(match self.source {
-            Source::StepTime(_) => steps.map(|step| step.window_ns as f64).collect(),
+            Source::MedianStep | Source::SlowStep | Source::Jitter => {
+                steps.map(|step| step.window_ns as f64).collect()
+            }
             Source::Share(part) => steps.filter_map(|step| share(part, step)).collect(),
             Source::PerStep(amount) => steps.map(|step| amount(step) as f64).collect(),
             Source::Single(_) => return None,

@@ -63,17 +63,26 @@ fn between_steps(metric: &Metric, runs: &[&Device]) -> Option<(f64, f64)> {
         }
         let count = values.len() as f64;
         variance += match metric.source {
-            // As robust as the median itself, so that a warm-up step does not drown it.
-            Source::StepTime(_) => {
-                let middle = median(&mut values);
-                values.iter_mut().for_each(|value| *value = (*value - middle).abs());
-                (median(&mut values) * MAD_TO_SIGMA * MEDIAN_TO_MEAN_ERROR).powi(2) / count
+            Source::MedianStep => variance_of_median(values),
+            // It rests on the slowest few steps, and wanders as far as those lie apart.
+            Source::SlowStep => {
+                values.sort_by(f64::total_cmp);
+                let tail = values[values.len() - 1] - values[(values.len() - 1) * 4 / 5];
+                (tail / 2.0).powi(2) + variance_of_median(values)
             }
+            Source::Jitter => return None,
             _ => squares(&values) / (count - 1.0) / count,
         };
         freedom += count - 1.0;
     }
     Some((variance / (runs.len() as f64).powi(2), freedom))
+}
+
+/// As robust as the median itself, so that a warm-up step does not drown it.
+fn variance_of_median(mut values: Vec<f64>) -> f64 {
+    let middle = median(&mut values);
+    values.iter_mut().for_each(|value| *value = (*value - middle).abs());
+    (median(&mut values) * MAD_TO_SIGMA * MEDIAN_TO_MEAN_ERROR).powi(2) / values.len() as f64
 }
 
 /// The standard error times the 97.5th percentile of Student's t.

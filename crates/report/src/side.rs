@@ -41,6 +41,22 @@ impl<'a> Gpu<'a> {
         self.runs.iter().map(|&(_, device)| device).collect()
     }
 
+    /// Without the runs that `baseline` has too, which would dilute a change; unless none is left.
+    pub fn devices_not_in(&self, baseline: &Gpu) -> Vec<&'a Device> {
+        let known = BTreeSet::from_iter(baseline.runs.iter().map(|(trace, _)| identity(trace)));
+        let fresh = Vec::from_iter(
+            self.runs
+                .iter()
+                .filter(|(trace, _)| !known.contains(&identity(trace)))
+                .map(|&(_, device)| device),
+        );
+        if fresh.is_empty() { self.devices() } else { fresh }
+    }
+
+    pub fn rank(&self) -> Option<u64> {
+        self.key.rank
+    }
+
     /// The ways in which the runs of this and `other` were not measured alike.
     pub fn differences(&self, other: &Gpu) -> Vec<(&'static str, String)> {
         type Describe = fn(&TraceReport, &Device) -> Option<String>;
@@ -80,7 +96,7 @@ impl<'a> Gpu<'a> {
 pub(crate) fn gpus(side: &[Given]) -> Vec<Gpu<'_>> {
     let mut gpus = BTreeMap::<Key, Vec<_>>::new();
     let mut seen = BTreeSet::new();
-    for trace in traces(side).filter(|trace| seen.insert(&trace.analysis.sha256)) {
+    for trace in traces(side).filter(|trace| seen.insert(identity(trace))) {
         let (rank, devices) = (trace.analysis.rank, &trace.analysis.devices);
         for device in devices {
             let key = Key {
@@ -93,18 +109,31 @@ pub(crate) fn gpus(side: &[Given]) -> Vec<Gpu<'_>> {
     gpus.into_iter().map(|(key, runs)| Gpu { key, runs }).collect()
 }
 
+/// A trace, and the windows over which it was measured.
+fn identity(trace: &TraceReport) -> (&str, Vec<(u64, u64)>) {
+    let windows = trace
+        .analysis
+        .devices
+        .iter()
+        .map(|device| (device.in_window.window_ns, device.in_window.compute_ns));
+    (&trace.analysis.sha256, windows.collect())
+}
+
 pub(crate) fn traces(side: &[Given]) -> impl Iterator<Item = &TraceReport> {
     side.iter().flat_map(|given| &given.report.traces)
 }
 
-/// The GPU among `others` that `gpu` is compared with. Two lone GPUs always go together.
+/// The GPU among `others` that `gpu` is compared with. A lone one goes with another, and
+/// with any that has no rank, since runs get whichever GPU is free.
 pub(crate) fn counterpart<'a, 'b>(
     gpu: &Gpu,
     own_count: usize,
     others: &'a [Gpu<'b>],
 ) -> Option<&'a Gpu<'b>> {
     match others {
-        [only] if own_count == 1 => Some(only),
+        [only] if own_count == 1 || (gpu.key.rank.is_none() && only.key.rank.is_none()) => {
+            Some(only)
+        }
         _ => others
             .binary_search_by_key(&gpu.key, |other| other.key)
             .ok()

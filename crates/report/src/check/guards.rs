@@ -1,6 +1,6 @@
 //! Reasons not to trust an input. Each stops a check from passing unless it is allowed by name.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 use kerntime_analysis::{Analysis, METHOD};
@@ -149,9 +149,18 @@ fn of_trace(analysis: &Analysis) -> impl Iterator<Item = (Doubt, String)> {
 
 /// One rank's file is fine by itself, unless it is all that a job's folder holds.
 fn missing_ranks(traces: &[&TraceReport], is_folder: bool) -> Option<String> {
-    let ranks = BTreeSet::from_iter(traces.iter().filter_map(|trace| trace.analysis.rank));
+    let mut runs = BTreeMap::<u64, usize>::new();
+    traces
+        .iter()
+        .filter_map(|trace| trace.analysis.rank)
+        .for_each(|rank| *runs.entry(rank).or_default() += 1);
+    // A rank that one of several runs lacks is missing too.
+    let most = runs.values().copied().max()?;
+    let ranks = BTreeSet::from_iter(
+        runs.iter().filter(|&(_, &count)| count == most).map(|(&rank, _)| rank),
+    );
     let stated = traces.iter().filter_map(|trace| trace.analysis.world_size).max();
-    let expected = ranks.last()?.saturating_add(1).max(stated.unwrap_or(0));
+    let expected = runs.last_key_value()?.0.saturating_add(1).max(stated.unwrap_or(0));
     let count = expected - ranks.len() as u64;
     let first = Vec::from_iter(
         (0..expected)
@@ -160,8 +169,9 @@ fn missing_ranks(traces: &[&TraceReport], is_folder: bool) -> Option<String> {
             .map(|rank| rank.to_string()),
     );
     let more = if count > first.len() as u64 { ", ..." } else { "" };
-    (count > 0 && (is_folder || ranks.len() > 1))
-        .then(|| format!("No trace for {count} of {expected} ranks: {}{more}.", first.join(", ")))
+    (count > 0 && (is_folder || runs.len() > 1)).then(|| {
+        format!("Traces are missing for {count} of {expected} ranks: {}{more}.", first.join(", "))
+    })
 }
 
 pub(super) fn of_pairing(
@@ -181,12 +191,16 @@ pub(super) fn of_pairing(
                 .then(|| Doubt::Incomparable.raise(gpu.label(), &reasons.join(" "), rules)),
         );
     }
-    let is_one_rank = inputs.iter().all(|given| !given.is_folder)
-        && gpus.len() == 1
-        && gpus[0].runs[0].0.analysis.rank.is_some();
+    let rank =
+        gpus.first().and_then(Gpu::rank).filter(|_| inputs.iter().all(|given| !given.is_folder));
+    let only_rank = rank.filter(|&rank| gpus.iter().all(|gpu| gpu.rank() == Some(rank)));
+    let paired =
+        Vec::from_iter(gpus.iter().filter_map(|gpu| side::counterpart(gpu, gpus.len(), baseline)));
+    let is_absent = |before: &&Gpu| !paired.iter().any(|other| std::ptr::eq(*other, *before));
     for before in baseline
         .iter()
-        .filter(|before| !is_one_rank && side::counterpart(before, baseline.len(), gpus).is_none())
+        .filter(is_absent)
+        .filter(|before| only_rank.is_none_or(|rank| before.rank() == Some(rank)))
     {
         checks.push(Doubt::MissingRanks.raise(
             before.label(),

@@ -86,6 +86,15 @@ pub fn check(inputs: &[Given], baseline: &[Given], rules: &Rules) -> Gate {
             }
         }
     }
+    if !gpus.is_empty() && checks.iter().all(|check| check.status == Status::Allowed) {
+        let why = "no GPU could be compared with the baseline";
+        checks.push(Check::bare(
+            "inputs".to_owned(),
+            "compared".to_owned(),
+            Status::Inconclusive,
+            why,
+        ));
+    }
     Gate {
         schema: "kerntime.check/1",
         verdict: checks
@@ -133,9 +142,15 @@ fn against_budget(gpu: &Gpu, requirement: &Requirement) -> Check {
 /// that is precise enough to rule out twice as much.
 fn against_baseline(before: &Gpu, after: &Gpu, tolerance: &Tolerance) -> Check {
     let Tolerance { metric, percent } = *tolerance;
+    let (old, new) = (before.devices(), after.devices_not_in(before));
+    let runs = if old.len() + new.len() > 2 {
+        format!(", {} runs to {}", new.len(), old.len())
+    } else {
+        String::new()
+    };
     let (subject, claim) =
-        (after.label(), format!("{} within {percent}% of the baseline", metric.name));
-    let Some(change) = Change::of(metric, &before.devices(), &after.devices()) else {
+        (after.label() + &runs, format!("{} within {percent}% of the baseline", metric.name));
+    let Some(change) = Change::of(metric, &old, &new) else {
         return Check::bare(subject, claim, Status::Inconclusive, why_undefined(metric));
     };
     let worse_by = if metric.higher_is_better { -change.difference() } else { change.difference() };

@@ -7,6 +7,9 @@ use super::Rows;
 const ARCHITECTURES: [&str; 7] =
     ["maxwell", "pascal", "volta", "turing", "ampere", "hopper", "blackwell"];
 
+/// Whether each operand of a matrix multiplication is transposed.
+const LAYOUTS: [&str; 4] = ["nn", "nt", "tn", "tt"];
+
 /// Without what changes on every compilation: a trailing serial number, or a hash.
 pub(super) fn stable(name: &str) -> String {
     let is_numbered =
@@ -28,10 +31,22 @@ pub(super) fn stable(name: &str) -> String {
     )
 }
 
-/// Without what a tuner chooses: the architecture, and every word with a number in it.
+/// Without what a library or a tuner chooses: the architecture, tile sizes and the like.
 fn loose(name: &str) -> String {
+    let lower = name.to_ascii_lowercase();
+    let words = || lower.split(['_', '<', '>']);
+    if lower.starts_with("nccl") {
+        return format!("nccl*_{}_*", name.split('_').nth(1).unwrap_or_default());
+    }
+    if ["gemm", "nvjet", "cijk_"].iter().any(|family| lower.contains(family)) {
+        let layout = words().find_map(|word| {
+            LAYOUTS.iter().find(|layout| word.len() <= 3 && word.starts_with(*layout))
+        });
+        return format!("*gemm*{}", layout.map_or(String::new(), |layout| format!("_{layout}")));
+    }
     let is_chosen = |word: &str| {
-        ARCHITECTURES.contains(&word) || word.contains(|character: char| character.is_ascii_digit())
+        ARCHITECTURES.contains(&word)
+            || word.trim_start_matches("sm").starts_with(|first: char| first.is_ascii_digit())
     };
     join(name.split('_').map(|word| if is_chosen(word) { "*" } else { word }))
 }
@@ -84,9 +99,9 @@ mod tests {
             |names: [&str; 3]| Rows::from_iter(names.map(|name| (name.to_owned(), (1.0, 1.0))));
         let [old, new] = match_leftovers([
             rows(["ampere_sgemm_64x64_tn", "copy_4", "gone_1"]),
-            rows(["volta_sgemm_128x32_tn", "copy_4", "copy_8"]),
+            rows(["Kernel<cutlass_80_s1688gemm_64x6_tn_align4>", "copy_4", "copy_8"]),
         ]);
-        assert_eq!(Vec::from_iter(old.keys()), ["*_sgemm_*_tn", "copy_4", "gone_1"]);
-        assert_eq!(Vec::from_iter(new.keys()), ["*_sgemm_*_tn", "copy_4", "copy_8"]);
+        assert_eq!(Vec::from_iter(old.keys()), ["*gemm*_tn", "copy_4", "gone_1"]);
+        assert_eq!(Vec::from_iter(new.keys()), ["*gemm*_tn", "copy_4", "copy_8"]);
     }
 }

@@ -4,7 +4,7 @@ mod kernel_keys;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kerntime_analysis::{Device, KernelTime};
+use kerntime_analysis::{Device, KernelTime, METHOD};
 use serde::Serialize;
 
 pub use crate::noise::Change;
@@ -97,10 +97,18 @@ pub fn diff(before: &Given, after: &Given) -> Diff {
                     .into_iter()
                     .map(|(code, message)| Caveat { code: code.to_owned(), message }),
             );
+            warnings.extend(unequal_windows(earlier, gpu));
             devices.push(of_gpu(earlier, gpu));
         }
     }
     for (given, gpus) in [(before, &old), (after, &new)] {
+        if given.report.method != METHOD {
+            let message = format!(
+                "{} was measured by method {}, not {METHOD}.",
+                given.label, given.report.method
+            );
+            warnings.push(Caveat { code: "different_methods".to_owned(), message });
+        }
         if gpus.len() > devices.len() {
             let message = format!(
                 "{} of the GPUs in {} are not on the other side.",
@@ -128,6 +136,16 @@ pub fn diff(before: &Given, after: &Given) -> Diff {
         warnings,
         devices,
     }
+}
+
+/// Without steps, nothing says whether both sides did as much work.
+fn unequal_windows(before: &Gpu, after: &Gpu) -> Option<Caveat> {
+    let [old, new] = [before, after].map(|gpu| gpu.first().in_window.window_ns);
+    let has_no_steps = before.first().steps.is_empty() || after.first().steps.is_empty();
+    (has_no_steps && old.abs_diff(new) > old / 10).then(|| Caveat {
+        code: "different_windows".to_owned(),
+        message: "The windows differ in length and have no steps, so one side may just have run for longer. --step-marker can name the steps.".to_owned(),
+    })
 }
 
 fn of_gpu(before: &Gpu, after: &Gpu) -> DeviceDiff {
@@ -160,13 +178,22 @@ fn of_gpu(before: &Gpu, after: &Gpu) -> DeviceDiff {
 
     let step_ns: f64 =
         old.iter().map(|run| run.in_window.window_ns as f64 * weight(before, run, per_step)).sum();
-    // Rows have no spread of their own on record, so they are taken to be as noisy as the step.
-    let step_time = Change::of(Metric::step_time(), &old, &new);
-    let own_share = step_time
-        .and_then(|time| Some(time.noise? / time.before.max(time.after)))
+    // Rows have no spread of their own on record, so each is as noisy as the part that it is in.
+    let part = |name: &str| metrics.iter().find(|row| row.metric == name).map(|row| row.change);
+    let own_share = part("per_step.compute")
+        .and_then(|part| Some(part.noise? / part.before.max(part.after)))
         .unwrap_or(0.0)
         .max(MIN_OWN_SHARE);
     let list = |rows, has_counts| changes(rows, has_counts, step_ns * MIN_STEP_SHARE, own_share);
+    let mut findings = list(findings, false);
+    findings.retain(|row| {
+        let name = match row.name.as_str() {
+            "exposed_comm" => "per_step.exposed_comm",
+            "exposed_copy" | "pageable_copy" => "per_step.exposed_copy",
+            _ => "per_step.idle",
+        };
+        row.difference_ns().abs() > part(name).and_then(|part| part.noise).unwrap_or(0.0)
+    });
     DeviceDiff {
         subject: if before.label() == after.label() {
             after.label()
@@ -178,7 +205,7 @@ fn of_gpu(before: &Gpu, after: &Gpu) -> DeviceDiff {
         metrics,
         kernels: list(kernel_keys::match_leftovers(kernels), true),
         operators: list(operators, true),
-        findings: list(findings, false),
+        findings,
     }
 }
 
