@@ -33,7 +33,7 @@ pub(super) fn describe(
         Code::DataLoading => (
             "data_loading",
             format!("The GPU waited for the next batch, {place}."),
-            "Raise the DataLoader's num_workers, and set pin_memory and persistent_workers.",
+            "Raise the DataLoader's num_workers, and set pin_memory=True.",
         ),
         Code::LaunchBound => {
             let (count, median_ns) = tiny_kernels(work, context).unwrap_or_default();
@@ -43,13 +43,13 @@ pub(super) fn describe(
                 format!(
                     "{count} tiny kernels, of typically {micros} µs, run faster than the CPU can launch them."
                 ),
-                "Use CUDA graphs or torch.compile(mode=\"reduce-overhead\"), or a larger batch.",
+                "Use CUDA graphs, torch.compile or a larger batch.",
             )
         }
         Code::HostSync => (
             "host_sync",
             format!("The CPU waited for the GPU {place}, so the GPU then had to wait for the CPU."),
-            "Keep values on the GPU: call .item() or .cpu() less often, and copy with non_blocking=True.",
+            "Wait less often: fewer .item(), .cpu() and blocking copies.",
         ),
         Code::HostCompute if subject == Subject::Unknown => (
             "host_compute",
@@ -76,7 +76,7 @@ pub(super) fn describe(
             format!(
                 "Communication ran with no compute beside it, {place}. That includes waiting for other ranks."
             ),
-            "Compare the ranks for a straggler; if there is none, overlap collectives with compute or send less.",
+            "Look for a straggling rank; else overlap collectives with compute.",
         ),
         Code::Allocator => (
             "allocator",

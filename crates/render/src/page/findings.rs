@@ -3,21 +3,24 @@
 use kerntime_analysis::Finding;
 
 use super::{Block, Cause, View};
-use crate::units::{self, duration, percent};
+use crate::units::{duration, percent};
 
-const FINDINGS_LISTED: usize = 3;
+const FINDINGS_LISTED: usize = 2;
 
 /// Each finding comes with the words that say whose it is, if that is not plain.
 pub(super) fn list<'a>(
-    findings: impl Iterator<Item = (&'a Finding, String)>,
+    mut findings: impl Iterator<Item = (&'a Finding, String)>,
     view: &View,
 ) -> Vec<Block> {
-    let mut causes = Vec::from_iter(findings.map(|(finding, owner)| cause(finding, &owner, view)));
-    let hidden = if view.full { 0 } else { causes.len().saturating_sub(FINDINGS_LISTED) };
-    causes.truncate(causes.len() - hidden);
-    let note = (hidden > 0).then(|| {
-        Block::Note(format!("--full shows {}.", units::counted(hidden, "smaller finding")))
-    });
+    let listed = if view.full { usize::MAX } else { FINDINGS_LISTED };
+    let causes = Vec::from_iter(
+        findings.by_ref().take(listed).map(|(finding, owner)| cause(finding, &owner, view)),
+    );
+    let rest = Vec::from_iter(
+        findings.map(|(finding, _)| format!("{} {}", finding.code, percent(Some(finding.share)))),
+    );
+    let note = (!rest.is_empty())
+        .then(|| Block::Note(format!("Also {}; --full explains.", rest.join(", "))));
     (!causes.is_empty()).then_some(Block::Causes(causes)).into_iter().chain(note).collect()
 }
 

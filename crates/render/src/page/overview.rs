@@ -11,7 +11,7 @@ use super::{Block, Cell, Part, Split, Table, View, device, findings};
 use crate::units::{self, UNKNOWN, duration, percent};
 
 const ROWS_LISTED: usize = 16;
-const FILE_NAME_CHARS: usize = 20;
+const FILE_NAME_CHARS: usize = 22;
 
 #[derive(Clone, Copy)]
 struct Gpu<'a> {
@@ -68,10 +68,7 @@ pub(super) fn of_traces(traces: &[TraceReport], view: &View, blocks: &mut Vec<Bl
     }
     blocks.extend(findings::list(worst_of_each_cause(traces, &labels), view));
     if traces.len() <= ROWS_LISTED {
-        let rows = traces
-            .iter()
-            .zip(&labels)
-            .map(|(trace, label)| [trace.analysis.sha256.clone(), label.clone()].map(Cell::from));
+        let rows = traces.iter().map(|trace| [&trace.analysis.sha256, &trace.file].map(Cell::from));
         blocks.push(Block::Table(Table::new([("SHA-256", Left), ("File", Left)], rows)));
     }
     blocks.extend(warnings(traces));
