@@ -1,6 +1,7 @@
 //! The recorded command runs as it would alone. Nothing here needs NVIDIA's files.
 
 use std::fs::File;
+use std::os::unix::process::CommandExt;
 
 use serde_json::json;
 
@@ -76,6 +77,33 @@ print(os.WEXITSTATUS(os.waitpid(pid, 0)[1]))";
     if has(rig.command("python3").arg("-V").output().is_ok(), "python3") {
         let run = run(rig.command("python3").args(["-c", TERMINAL, KERNTIME, COMMAND]));
         assert_eq!(run.stdout, "40\n", "{run:?}");
+    }
+}
+
+#[test]
+fn a_signal_to_the_whole_process_group_arrives_once() {
+    // SIGUSR2 goes through kerntime, behind any SIGUSR1 that it passes on.
+    const COMMAND: &str = "
+import os, signal, sys, time
+both = {signal.SIGUSR1, signal.SIGUSR2}
+signal.pthread_sigmask(signal.SIG_BLOCK, both)
+group = os.getpgrp()
+if sys.argv[1] == 'leaves':
+    os.setsid()
+for _ in range(2):
+    time.sleep(0.5)
+    os.killpg(group, signal.SIGUSR1)
+    signal.sigwait({signal.SIGUSR1})
+    os.kill(os.getppid(), signal.SIGUSR2)
+    signal.sigwait({signal.SIGUSR2})
+    print(len(signal.sigpending()))";
+    let rig = Rig::bare();
+    if has(rig.command("python3").arg("-V").output().is_ok(), "python3") {
+        for place in ["stays", "leaves"] {
+            let mut recorder = rig.kerntime("record -- python3 -c");
+            let run = run(recorder.args([COMMAND, place]).process_group(0));
+            assert_eq!((run.status, run.stdout.as_str()), (Some(0), "0\n0\n"), "{place}: {run:?}");
+        }
     }
 }
 

@@ -10,12 +10,13 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow};
 use rustix::io::{Errno, retry_on_intr};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpgid, getpgrp, kill_process, waitid};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use wait4::Wait4;
 
+use crate::witness::Witness;
 use crate::{Notice, Notify};
 
 const FORWARDED: [c_int; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
@@ -39,6 +40,7 @@ pub fn spawn(
 ) -> Result<u32> {
     let signals = SignalsInfo::<WithRawSiginfo>::new(not_ignored());
     let mut signals = signals.context("cannot listen for signals")?;
+    let mut witness = Witness::of(not_ignored().collect());
     let started = Instant::now();
     let child = command.spawn().map_err(|error| {
         let cause = match error.kind() {
@@ -53,10 +55,12 @@ pub fn spawn(
     let seen_ending = Arc::clone(&ended_at);
     thread::spawn(move || {
         for info in &mut signals {
+            let is_shared = is_from_terminal(&info) || witness.saw(info.si_signo);
             // Held while signalling, so that the process id cannot be given to another meanwhile.
             let Ok(ended_at) = seen_ending.lock() else { return };
             match *ended_at {
-                None if is_for_us_alone(&info) => {
+                // A command that has left our process group gets nothing that is sent to it.
+                None if !is_shared || getpgid(Some(pid)) != Ok(getpgrp()) => {
                     let _ = Signal::from_named_raw(info.si_signo)
                         .map(|signal| kill_process(pid, signal));
                 }
@@ -89,9 +93,9 @@ fn wait(child: Child, started: Instant, ended_at: &Mutex<Option<Instant>>) -> io
 
 /// The terminal sends Ctrl-C and its like to the whole process group, the command included. A
 /// hang-up goes to the leader of the session alone.
-fn is_for_us_alone(info: &libc::siginfo_t) -> bool {
+fn is_from_terminal(info: &libc::siginfo_t) -> bool {
     let leads_session = rustix::process::getsid(None) == Ok(rustix::process::getpid());
-    info.si_code != libc::SI_KERNEL || (info.si_signo == SIGHUP && leads_session)
+    info.si_code == libc::SI_KERNEL && !(info.si_signo == SIGHUP && leads_session)
 }
 
 /// What `nohup` or a shell has us ignore, the command must inherit as ignored.

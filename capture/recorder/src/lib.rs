@@ -18,6 +18,7 @@ mod summary;
 mod trigger;
 mod unseen;
 mod watch;
+mod witness;
 
 use std::ffi::OsString;
 use std::ops::Range;
