@@ -81,6 +81,23 @@ print(os.WEXITSTATUS(os.waitpid(pid, 0)[1]))";
 }
 
 #[test]
+fn ctrl_c_that_ends_the_command_ends_the_script_around_kerntime() {
+    // A shell goes on with its loop unless the program that it ran died of the signal.
+    const SCRIPT: &str = "
+import signal, subprocess, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+for command in ['kill -INT 0', 'trap \"exit 130\" INT; kill -INT 0', 'kill -INT $$']:
+    print(subprocess.call([sys.argv[1], 'record', '--', 'sh', '-c', command], start_new_session=True))";
+    let rig = Rig::bare();
+    if has(rig.command("python3").arg("-V").output().is_ok(), "python3") {
+        let run = run(rig.command("python3").args(["-c", SCRIPT, KERNTIME]));
+        assert_eq!(run.stdout, "-2\n130\n130\n", "{run:?}");
+        assert_has(&rig.json("kerntime-out/recording.json"), json!({"exit_status": 130}));
+        assert_eq!(rig.names_in("tmp"), [""; 0]);
+    }
+}
+
+#[test]
 fn a_signal_to_the_whole_process_group_arrives_once() {
     // SIGUSR2 goes through kerntime, behind any SIGUSR1 that it passes on.
     const COMMAND: &str = "

@@ -4,7 +4,8 @@ use std::ffi::c_int;
 use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -23,13 +24,24 @@ const FORWARDED: [c_int; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR
 /// A signal this soon after the command ended is the one that ended it, sent to us as well.
 const ECHO: Duration = Duration::from_secs(1);
 
+static GOT_INTERRUPT: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
 #[derive(Clone, Copy)]
 pub struct Exit {
     /// As a shell gives it: 128 and the signal's number, if one ended the command.
     pub status: u8,
+    died_of_interrupt: bool,
     pub wall_time: Duration,
     /// Of the largest process among the command and the children that it waited for.
     pub peak_rss_bytes: u64,
+}
+
+impl Exit {
+    pub fn share_interrupt(self) {
+        if self.died_of_interrupt && GOT_INTERRUPT.load(Ordering::SeqCst) {
+            let _ = signal_hook::low_level::emulate_default_handler(SIGINT);
+        }
+    }
 }
 
 /// Starts the command and returns its process id. `ended` is called from another thread.
@@ -40,6 +52,10 @@ pub fn spawn(
 ) -> Result<u32> {
     let signals = SignalsInfo::<WithRawSiginfo>::new(not_ignored());
     let mut signals = signals.context("cannot listen for signals")?;
+    if not_ignored().any(|signal| signal == SIGINT) {
+        signal_hook::flag::register(SIGINT, Arc::clone(&GOT_INTERRUPT))
+            .context("cannot listen for signals")?;
+    }
     let mut witness = Witness::of(not_ignored().collect());
     let started = Instant::now();
     let child = command.spawn().map_err(|error| {
@@ -88,7 +104,12 @@ fn wait(child: Child, started: Instant, ended_at: &Mutex<Option<Instant>>) -> io
     *ended_at.lock().map_err(|_| Errno::INVAL)? = Some(Instant::now());
     let usage = child.wait4()?;
     let status = usage.status.code().or(usage.status.signal().map(|signal| 128 + signal));
-    Ok(Exit { status: status.unwrap_or(255) as u8, wall_time, peak_rss_bytes: usage.rusage.maxrss })
+    Ok(Exit {
+        status: status.unwrap_or(255) as u8,
+        died_of_interrupt: usage.status.signal() == Some(SIGINT),
+        wall_time,
+        peak_rss_bytes: usage.rusage.maxrss,
+    })
 }
 
 /// The terminal sends Ctrl-C and its like to the whole process group, the command included. A

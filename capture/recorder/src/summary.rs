@@ -14,6 +14,7 @@ use crate::session::{self, Author};
 pub struct Recording {
     pub folder: PathBuf,
     pub summary: Summary,
+    pub(crate) exit: Option<Exit>,
 }
 
 #[derive(Serialize)]
@@ -89,6 +90,12 @@ pub struct Findings<'a> {
 }
 
 impl Recording {
+    /// Kills this process if the command died of a Ctrl-C that came to both. A shell stops its
+    /// script only then, and not for an exit status of 130.
+    pub fn share_interrupt(&self) {
+        self.exit.into_iter().for_each(Exit::share_interrupt);
+    }
+
     pub fn traces(&self) -> Vec<PathBuf> {
         self.summary.traces.iter().map(|trace| self.folder.join(&trace.file)).collect()
     }

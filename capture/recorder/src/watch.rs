@@ -164,6 +164,6 @@ impl Watch {
             }
         }
         let summary = Summary::new(&findings);
-        Recording { folder: self.folder, summary }
+        Recording { folder: self.folder, summary, exit }
     }
 }

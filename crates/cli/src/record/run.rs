@@ -30,6 +30,7 @@ pub fn run(flags: Record) -> Result<ExitCode> {
         }
     }
     recordings.iter().for_each(|recording| tell_status(recording, flags.require_capture));
+    recordings.iter().for_each(Recording::share_interrupt);
 
     let has_failed = |recording: &Recording| recording.summary.status == Status::CaptureFailed;
     let is_lacking = traces.is_empty() || recordings.iter().any(has_failed);
