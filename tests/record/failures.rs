@@ -33,6 +33,20 @@ fn a_profiler_that_takes_cupti_over_cuts_the_capture_short() {
 }
 
 #[test]
+fn a_profiler_that_takes_cupti_over_may_lend_it_buffers_that_are_not_zeroed() {
+    let rig = rig!();
+    let run = rig.record("", &format!("init; take_over; {WORK}"));
+    assert_eq!(run.status, Some(0), "{run:?}");
+}
+
+#[test]
+fn an_empty_buffer_that_cupti_keeps_is_no_takeover() {
+    let rig = rig!();
+    run(rig.recorder("", &format!("init; {WORK}")).env("DOUBLE_KEEPS_A_BUFFER", "1"));
+    rig.assert_status("complete", "");
+}
+
+#[test]
 fn refusals_of_cupti_are_explained() {
     for (code, reason) in [("35", "administrators"), ("41", "confidential"), ("42", "mining")] {
         let rig = rig!();

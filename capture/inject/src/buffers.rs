@@ -1,4 +1,7 @@
 //! The buffers that CUPTI borrows, fills with records and hands back.
+//!
+//! CUPTI is left to zero them. A promise that they come zeroed would hold for the whole process,
+//! and so for the buffers of a profiler that takes over, which do not.
 
 use std::sync::Mutex;
 
@@ -20,9 +23,11 @@ pub struct Pool(Mutex<Buffers>);
 
 #[derive(Default)]
 struct Buffers {
-    /// All zeros, as CUPTI has been promised.
+    /// Each starts with a zero, which is no kind of record.
     spare: Vec<Buffer>,
-    lent: HashMap<usize, Buffer>,
+    /// By address, with the number of the loan.
+    lent: HashMap<usize, (u64, Buffer)>,
+    loans: u64,
 }
 
 impl Pool {
@@ -30,18 +35,33 @@ impl Pool {
         lock(&self.0).lent.is_empty()
     }
 
+    pub fn loans(&self) -> u64 {
+        lock(&self.0).loans
+    }
+
+    /// Whether one of the first `loans` is still out with a record in it. CUPTI may keep an empty
+    /// buffer, or borrow another, at any time.
+    pub fn misses_records(&self, loans: u64) -> bool {
+        let buffers = lock(&self.0);
+        let mut earlier = buffers.lent.values().filter(|(loan, _)| *loan < loans);
+        // SAFETY: the buffer lives while the lock is held. Volatile, since CUPTI writes to it.
+        earlier.any(|(_, buffer)| unsafe { buffer.as_ptr().read_volatile() } != 0)
+    }
+
     fn lend(&self) -> *mut u8 {
         let mut buffers = lock(&self.0);
         let mut buffer = buffers.spare.pop().unwrap_or_else(new_buffer);
         let start = buffer.as_mut_ptr().cast::<u8>();
-        buffers.lent.insert(start.addr(), buffer);
+        let loan = buffers.loans;
+        buffers.loans += 1;
+        buffers.lent.insert(start.addr(), (loan, buffer));
         start
     }
 
     /// A buffer that another profiler lent is left alone.
     fn take_back(&self, start: *mut u8) {
-        let Some(mut buffer) = lock(&self.0).lent.remove(&start.addr()) else { return };
-        buffer.fill(0);
+        let Some((_, mut buffer)) = lock(&self.0).lent.remove(&start.addr()) else { return };
+        buffer[0] = 0;
         let spare = &mut lock(&self.0).spare;
         if spare.len() < MAX_SPARE_BUFFERS {
             spare.push(buffer);

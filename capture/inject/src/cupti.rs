@@ -99,15 +99,10 @@ impl Cupti {
         if library.cuptiActivityGetNextRecord.is_err() {
             return Err("this CUPTI has no cuptiActivityGetNextRecord".to_owned());
         }
-        let (mut size, mut is_zeroed) = (1, 1_u8);
-        let zeroed = sys::CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER;
         let (requested, completed) = (buffers::requested, buffers::completed);
-        // SAFETY: the pointers are to live values of the documented size, the callbacks have the
-        // declared types, and the handle is CUPTI's own.
+        // SAFETY: the callbacks have the declared types, and the handle is CUPTI's own.
         unsafe {
             let _ = call!(library, cuptiSetThreadIdType(sys::CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM));
-            let is_zeroed = (&raw mut is_zeroed).cast();
-            let _ = call!(library, cuptiActivitySetAttribute(zeroed, &mut size, is_zeroed));
             call!(library, cuptiActivityRegisterCallbacks(Some(requested), Some(completed)))?;
             for (domain, id, call) in self.each_call() {
                 let order = order_of(call.name);

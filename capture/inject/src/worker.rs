@@ -284,12 +284,13 @@ impl Worker {
 
     fn end(&mut self, mut cut_short: Option<String>) -> Result<(), Stop> {
         self.stop_tracing();
+        let loans = self.guest.pool.loans();
         // After a failed write the file may end in half a record, and must get no more.
         if self.spool.is_broken() {
             let _ = self.cupti.flush(true);
         } else if let Err(Stop::Trouble(why)) = self.flush(true) {
             cut_short.get_or_insert(why);
-        } else if !self.guest.pool.is_all_back() {
+        } else if self.guest.pool.misses_records(loans) {
             cut_short.get_or_insert_with(|| {
                 "CUPTI's records stopped arriving, as when torch.profiler takes it over".to_owned()
             });

@@ -127,11 +127,6 @@ static void deliver(int partial_ones_too, int unfinished_ones_too) {
     pthread_mutex_unlock(&lock);
 }
 
-CUptiResult cuptiActivityFlushAll(uint32_t flag) {
-    deliver(1, flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    return CUPTI_SUCCESS;
-}
-
 static struct buffer *buffer_with_room(uint32_t thread, size_t size) {
     for (struct buffer *buffer = buffers; buffer; buffer = buffer->next) {
         if (buffer->thread != thread || buffer->is_full) continue;
@@ -144,9 +139,19 @@ static struct buffer *buffer_with_room(uint32_t thread, size_t size) {
     request(&buffer->bytes, &buffer->size, &max_records);
     REQUIRE(buffer->bytes && (uintptr_t)buffer->bytes % 8 == 0 && buffer->size >= size);
     REQUIRE(!is_promised_zeros || (!buffer->bytes[0] && !memcmp(buffer->bytes, buffer->bytes + 1, buffer->size - 1)));
+    if (!is_promised_zeros) memset(buffer->bytes, 0, buffer->size);
     buffer->thread = thread;
     buffer->next = buffers;
     return buffers = buffer;
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flag) {
+    pthread_mutex_lock(&lock);
+    deliver(1, flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    /* Nothing in the headers keeps CUPTI from asking for its next buffer ahead of time. */
+    if (setting("DOUBLE_KEEPS_A_BUFFER")) buffer_with_room(0, 0);
+    pthread_mutex_unlock(&lock);
+    return CUPTI_SUCCESS;
 }
 
 static uint32_t id_of(CUpti_CallbackDomain domain, const char *function) {
@@ -228,7 +233,9 @@ uint64_t double_flood(uint64_t records, uint64_t start) {
 }
 
 static void rival_requested(uint8_t **bytes, size_t *size, size_t *max_records) {
-    *bytes = calloc(1, *size = 4096);
+    /* Kineto does not zero its buffers. */
+    *size = 4096;
+    *bytes = memset(malloc(*size), 0xa5, *size);
     *max_records = 0;
 }
 
