@@ -1,5 +1,8 @@
 //! The Python hook: against a stand-in for torch by default, and against real PyTorch on request.
 
+use std::fs;
+use std::os::unix::fs::symlink;
+
 use serde_json::json;
 
 use crate::rig::{Rig, Run, assert_has, has, rig, run};
@@ -19,11 +22,11 @@ class Optimizer:
     def step(self):
         for hook in hooks:
             hook(self, (), {})";
-/// Starts the driver's double, and defines `kernel()`, which launches one.
+/// Loads CUPTI's double as torch would, starts the driver's, and defines `kernel()`, a launch.
 const PRELUDE: &str = "
 import ctypes, time
-ctypes.CDLL('libcuda.so.1').cuInit(0)
 flood = ctypes.CDLL('libcupti.so.13').double_flood
+ctypes.CDLL('libcuda.so.1').cuInit(0)
 kernel = lambda: flood(ctypes.c_uint64(2), ctypes.c_uint64(time.time_ns()))
 ";
 
@@ -97,6 +100,28 @@ fn ctrl_c_in_python_loses_nothing() {
     );
     assert_eq!(run.status, Some(130), "{run:?}");
     assert_eq!(rig.names_by_trace("kernel")[0].len(), 1);
+}
+
+#[test]
+fn python_gets_the_cupti_that_its_torch_would_load_later() {
+    let Some(mut rig) = with_fake_torch(rig!()) else { return };
+    let cupti = rig.hide("cupti");
+    let wheel = rig.path("venv/lib/python3.12/site-packages/nvidia/cu13/lib");
+    for folder in [&wheel, &rig.path("toolkit")] {
+        fs::create_dir_all(folder).unwrap();
+        fs::copy(&cupti, folder.join("libcupti.so.13")).unwrap();
+    }
+    rig.libraries.push(rig.path("toolkit"));
+    let executable = run(rig.command("python3").args(["-c", "import sys; print(sys.executable)"]));
+    fs::create_dir(rig.path("venv/bin")).unwrap();
+    symlink(executable.stdout.trim_end(), rig.path("venv/bin/python")).unwrap();
+
+    let program = "
+import ctypes
+ctypes.CDLL('libcuda.so.1').cuInit(0)
+print(open('/proc/self/maps').read())";
+    let maps = record(&rig, "venv/bin/python", "", program).stdout;
+    assert!(maps.contains("cu13/lib/libcupti") && !maps.contains("toolkit/libcupti"), "{maps}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! A copy that is already mapped always wins, because opening another maps a second CUPTI.
 
 use std::error::Error;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -84,40 +85,64 @@ fn mapped<'a>(maps: &'a str, library: &str) -> Option<&'a Path> {
 
 /// Where to look, from the workload's own CUDA out to the host's toolkit.
 fn folders(cudart: Option<&Path>) -> Vec<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
-    let list = |name| Vec::from_iter(variable(name).iter().flat_map(env::split_paths));
+    // The program as it was named, since a virtual environment's Python is a link out of it.
+    let program = env::args_os().next().map(PathBuf::from);
+    let name = program.as_deref().and_then(Path::file_name);
+    let environments = environment_libs(program.as_deref());
     let mut folders = Vec::new();
+    // A later `import torch` gets the CUPTI that we open, and fails on an older one than its own.
+    if name.is_some_and(is_python) {
+        folders.extend(environments.iter().flat_map(|lib| wheels_in(lib)));
+    }
     if let Some(beside) = cudart.and_then(Path::parent) {
         let places = ["", "../../cuda_cupti/lib", "../extras/CUPTI/lib64"];
         folders.extend(places.map(|place| beside.join(place)));
     }
     folders.extend(list("LD_LIBRARY_PATH").into_iter().filter(|folder| folder.is_absolute()));
-
-    // The program as it was named, since a virtual environment's Python is a link out of it.
-    let program = env::args_os().next().map(PathBuf::from);
-    let python =
-        list("PATH").iter().map(|folder| folder.join("python3")).find(|path| path.exists());
-    let prefix_of = |program: Option<PathBuf>| Some(program?.parent()?.parent()?.to_owned());
-    let environments = ["VIRTUAL_ENV", "CONDA_PREFIX"].map(|name| variable(name).map(Into::into));
-    let prefixes = [prefix_of(program)].into_iter().chain(environments).chain([prefix_of(python)]);
-    for lib in prefixes.flatten().map(|prefix| prefix.join("lib")) {
-        let entries = fs::read_dir(&lib).into_iter().flatten().flatten();
-        for python in
-            entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"python"))
-        {
-            for packages in ["site-packages", "dist-packages"] {
-                let nvidia = python.path().join(packages).join("nvidia");
-                folders.extend(["cu13/lib", "cuda_cupti/lib"].map(|place| nvidia.join(place)));
-            }
-        }
+    for lib in environments {
+        folders.extend(wheels_in(&lib));
         folders.push(lib);
     }
-
     let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(variable).map(PathBuf::from);
     for toolkit in toolkits.chain(["/usr/local/cuda".into()]) {
         folders.extend(["extras/CUPTI/lib64", "lib64"].map(|place| toolkit.join(place)));
     }
     folders
+}
+
+/// The `lib` folders of the Python environments that may be in use, the likeliest first.
+fn environment_libs(program: Option<&Path>) -> Vec<PathBuf> {
+    let python =
+        list("PATH").iter().map(|folder| folder.join("python3")).find(|path| path.exists());
+    let prefix_of = |program: Option<&Path>| Some(program?.parent()?.parent()?.to_owned());
+    let named = ["VIRTUAL_ENV", "CONDA_PREFIX"].map(|name| variable(name).map(Into::into));
+    let prefixes =
+        [prefix_of(program)].into_iter().chain(named).chain([prefix_of(python.as_deref())]);
+    prefixes.flatten().map(|prefix| prefix.join("lib")).collect()
+}
+
+fn wheels_in(lib: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(lib).into_iter().flatten().flatten();
+    let mut folders = Vec::new();
+    for python in entries.filter(|entry| is_python(&entry.file_name())) {
+        for packages in ["site-packages", "dist-packages"] {
+            let nvidia = python.path().join(packages).join("nvidia");
+            folders.extend(["cu13/lib", "cuda_cupti/lib"].map(|place| nvidia.join(place)));
+        }
+    }
+    folders
+}
+
+fn is_python(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b"python")
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn list(name: &str) -> Vec<PathBuf> {
+    variable(name).iter().flat_map(env::split_paths).collect()
 }
 
 #[cfg(test)]
