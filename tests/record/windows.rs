@@ -47,6 +47,14 @@ fn any_range_can_be_a_step_even_before_cuda_starts() {
 }
 
 #[test]
+fn cuda_that_starts_after_the_last_wanted_step_is_not_traced() {
+    let rig = rig!();
+    let run = rig.record("--steps 0..1", "push ProfilerStep#0; pop; init; require_off");
+    assert_eq!(run.status, Some(0), "{run:?}");
+    rig.assert_status("capture_failed", "no capture began");
+}
+
+#[test]
 fn a_capture_that_never_began_is_a_failure() {
     for flags in ["--steps 5..6", "--delay 1h", "--paused"] {
         let rig = rig!();

@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use foldhash::HashMap;
 use kerntime_spool::{MAX_NAME_BYTES, Record, Settings, Times, now_ns};
@@ -25,6 +25,7 @@ pub struct Ranges {
     started: Mutex<HashMap<u64, Open>>,
     last_id: AtomicU64,
     steps_begun: AtomicU64,
+    are_wanted_steps_over: AtomicBool,
 }
 
 struct Open {
@@ -54,7 +55,9 @@ thread_local! {
 impl Ranges {
     pub fn is_in_wanted_steps(&self, settings: &Settings) -> bool {
         let position = self.steps_begun.load(Ordering::Relaxed).checked_sub(1);
-        (settings.steps.as_ref().zip(position)).is_some_and(|(steps, at)| steps.contains(&at))
+        !self.are_wanted_steps_over.load(Ordering::Relaxed)
+            && (settings.steps.as_ref().zip(position))
+                .is_some_and(|(steps, at)| steps.contains(&at))
     }
 }
 
@@ -160,6 +163,7 @@ fn close(guest: &Guest, range: Open) {
         }
     }
     if range.is_last_wanted_step {
+        guest.ranges.are_wanted_steps_over.store(true, Ordering::Relaxed);
         guest.order(Order::End);
     }
 }
