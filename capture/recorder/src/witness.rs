@@ -23,7 +23,7 @@ impl Witness {
     /// Where there is no shell it sees nothing, and so every signal is passed on.
     pub fn of(signals: Vec<c_int>) -> Self {
         // Trapped, or SIGQUIT would leave a core file.
-        let traps = signals.iter().map(|signal| format!("trap 'exit {signal}' {signal}; "));
+        let traps = signals.iter().map(|signal| format!("trap 'exit {}' {signal}; ", 128 + signal));
         let script = String::from_iter(traps) + "read line; exit 0";
         let (seen, sightings) = mpsc::channel();
         thread::spawn(move || {
@@ -46,7 +46,7 @@ impl Witness {
     }
 }
 
-/// Its exit code, or the signal that came before its traps were set.
+/// The signal that ends the shell: through a trap, or before those are set.
 fn ending_of(script: &str) -> Option<c_int> {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", script]).env_clear().current_dir("/");
@@ -55,5 +55,5 @@ fn ending_of(script: &str) -> Option<c_int> {
     // It ends when this closes, however we end.
     let _lifeline = shell.stdin.take();
     let status = shell.wait().ok()?;
-    status.code().or(status.signal())
+    status.code().map(|code| code - 128).or(status.signal())
 }
