@@ -122,6 +122,14 @@ fn lost_records_are_counted_and_shown() {
 }
 
 #[test]
+fn lost_records_are_shown_without_a_report_too() {
+    let rig = rig!();
+    assert_eq!(rig.record("--quiet", &format!("init; {WORK}")).stderr, "");
+    let run = rig.record("--quiet --force", &format!("init; {WORK}; drop 5; kernel zero 0 0 1"));
+    assert!(run.stderr.contains("5 dropped, 1 untimed"), "{run:?}");
+}
+
+#[test]
 fn a_record_that_cupti_cannot_step_over_is_a_loss() {
     let rig = rig!();
     rig.record("", &format!("init; {WORK}; unknown"));

@@ -102,6 +102,12 @@ impl Recording {
 }
 
 impl Summary {
+    /// The dropped and the untimed records of all traces.
+    pub fn lost_records(&self) -> (u64, u64) {
+        let sum = |count: fn(&TraceFile) -> u64| self.traces.iter().map(count).sum();
+        (sum(|trace| trace.dropped_records), sum(|trace| trace.untimed_records))
+    }
+
     pub(crate) fn new(findings: &Findings) -> Self {
         let (status, reason) = findings.verdict();
         let journals = || findings.journals.processes.values();

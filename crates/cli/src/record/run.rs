@@ -29,6 +29,9 @@ pub fn run(flags: Record) -> Result<ExitCode> {
             Err(error) => output::error(&format!("{error:#}")),
         }
     }
+    if flags.quiet {
+        recordings.iter().for_each(tell_losses);
+    }
     recordings.iter().for_each(|recording| tell_status(recording, flags.require_capture));
     recordings.iter().for_each(Recording::share_interrupt);
 
@@ -60,6 +63,17 @@ fn plan(flags: &Record) -> Plan {
         max_bytes: flags.max_size.as_u64(),
         cupti: flags.cupti.clone(),
         hooks_python: !flags.no_python_hook,
+    }
+}
+
+/// For when there is no report to say so.
+fn tell_losses(recording: &Recording) {
+    let (dropped, untimed) = recording.summary.lost_records();
+    if dropped + untimed > 0 {
+        let folder = recording.folder.display();
+        output::warning(&format!(
+            "{folder}: the traces lack records: {dropped} dropped, {untimed} untimed"
+        ));
     }
 }
 
