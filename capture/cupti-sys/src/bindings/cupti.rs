@@ -868,19 +868,6 @@ pub struct CUpti_ActivityAPI {
     pub correlationId: u32,
     pub returnValue: u32,
 }
-pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE: CUpti_ActivityAttribute = 0;
-pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE_CDP: CUpti_ActivityAttribute = 1;
-pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT: CUpti_ActivityAttribute = 2;
-pub const CUPTI_ACTIVITY_ATTR_PROFILING_SEMAPHORE_POOL_SIZE: CUpti_ActivityAttribute = 3;
-pub const CUPTI_ACTIVITY_ATTR_PROFILING_SEMAPHORE_POOL_LIMIT: CUpti_ActivityAttribute = 4;
-pub const CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER: CUpti_ActivityAttribute = 5;
-pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_PRE_ALLOCATE_VALUE: CUpti_ActivityAttribute = 6;
-pub const CUPTI_ACTIVITY_ATTR_PROFILING_SEMAPHORE_PRE_ALLOCATE_VALUE: CUpti_ActivityAttribute = 7;
-pub const CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED: CUpti_ActivityAttribute = 8;
-pub const CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER: CUpti_ActivityAttribute = 9;
-pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE_DEVICE_GRAPHS: CUpti_ActivityAttribute = 10;
-pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_FORCE_INT: CUpti_ActivityAttribute = 2147483647;
-pub type CUpti_ActivityAttribute = ::std::os::raw::c_uint;
 pub const CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT: CUpti_ActivityThreadIdType = 0;
 pub const CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM: CUpti_ActivityThreadIdType = 1;
 pub const CUPTI_ACTIVITY_THREAD_ID_TYPE_SIZE: CUpti_ActivityThreadIdType = 2;
@@ -1192,14 +1179,6 @@ pub struct Cupti {
     >,
     pub cuptiActivityFlushAll:
         Result<unsafe extern "C" fn(flag: u32) -> CUptiResult, ::libloading::Error>,
-    pub cuptiActivitySetAttribute: Result<
-        unsafe extern "C" fn(
-            attr: CUpti_ActivityAttribute,
-            valueSize: *mut usize,
-            value: *mut ::std::os::raw::c_void,
-        ) -> CUptiResult,
-        ::libloading::Error,
-    >,
     pub cuptiSetThreadIdType: Result<
         unsafe extern "C" fn(type_: CUpti_ActivityThreadIdType) -> CUptiResult,
         ::libloading::Error,
@@ -1249,8 +1228,6 @@ impl Cupti {
             unsafe { __library.get(b"cuptiActivityRegisterCallbacks\0") }.map(|sym| *sym);
         let cuptiActivityFlushAll =
             unsafe { __library.get(b"cuptiActivityFlushAll\0") }.map(|sym| *sym);
-        let cuptiActivitySetAttribute =
-            unsafe { __library.get(b"cuptiActivitySetAttribute\0") }.map(|sym| *sym);
         let cuptiSetThreadIdType =
             unsafe { __library.get(b"cuptiSetThreadIdType\0") }.map(|sym| *sym);
         let cuptiActivityEnableDriverApi =
@@ -1272,7 +1249,6 @@ impl Cupti {
             cuptiActivityGetNextRecord,
             cuptiActivityRegisterCallbacks,
             cuptiActivityFlushAll,
-            cuptiActivitySetAttribute,
             cuptiSetThreadIdType,
             cuptiActivityEnableDriverApi,
             cuptiActivityEnableRuntimeApi,
@@ -1389,18 +1365,6 @@ impl Cupti {
     pub unsafe fn cuptiActivityFlushAll(&self, flag: u32) -> CUptiResult {
         unsafe {
             (self.cuptiActivityFlushAll.as_ref().expect("Expected function, got error."))(flag)
-        }
-    }
-    pub unsafe fn cuptiActivitySetAttribute(
-        &self,
-        attr: CUpti_ActivityAttribute,
-        valueSize: *mut usize,
-        value: *mut ::std::os::raw::c_void,
-    ) -> CUptiResult {
-        unsafe {
-            (self.cuptiActivitySetAttribute.as_ref().expect("Expected function, got error."))(
-                attr, valueSize, value,
-            )
         }
     }
     pub unsafe fn cuptiSetThreadIdType(&self, type_: CUpti_ActivityThreadIdType) -> CUptiResult {
