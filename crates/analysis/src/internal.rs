@@ -7,6 +7,7 @@ use kerntime_trace::{HostEvent, Reading, Selection, Span, StoredTrace, Work};
 
 use crate::context::Context;
 use crate::error::Cause;
+pub use crate::sealed::{Boundaries, Recount, SealedOptions, StepBounds, stored_as};
 use crate::steps::StepFinder;
 use crate::window::Chosen;
 use crate::{Error, Options, StepSource, Trace, window, work};

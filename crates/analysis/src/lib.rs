@@ -46,6 +46,7 @@ mod intervals;
 mod launches;
 mod options;
 mod results;
+mod sealed;
 mod statistics;
 mod steps;
 mod tables;
