@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, bail};
-use clap::{Args, ValueEnum};
+use anyhow::{Result, anyhow, bail, ensure};
+use clap::{Args, ValueEnum, value_parser};
 use flate2::write::GzEncoder;
 use kerntime_analysis::internal;
 use kerntime_trace::Reading;
@@ -13,24 +13,30 @@ use kerntime_trace::Reading;
 use crate::options::{ReadingFlags, StepFlags};
 use crate::output::{self, Destination};
 use crate::progress::Progress;
-use crate::{inputs, load};
+use crate::{inputs, load, qualification};
 
 pub const EXAMPLES: &str = "\
 Examples:
   kerntime export damaged.json -o clean.json             Repair a trace for other viewers
   kerntime export big.json --steps 3..5 -o two.json.gz   Keep two steps, and compress them
-  kerntime export report.sqlite -o trace.json            Convert an Nsight Systems export";
+  kerntime export report.sqlite -o trace.json            Convert an Nsight Systems export
+  kerntime export out/ --format qualification -o q.json  A profiled model for each trace";
 
 #[derive(Args)]
 pub struct Flags {
-    /// A trace of any kind that `report` reads, or - for standard input
-    input: PathBuf,
+    /// A trace of any kind that `report` reads, or - for standard input; for a qualification
+    /// report, any number of traces and folders
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
     /// What to write
     #[arg(long, value_enum, default_value = "chrome")]
     format: Format,
-    /// Write to this file instead of standard output; gzipped if its name ends in .gz
+    /// Write to this file instead of standard output; a trace is gzipped if the name ends in .gz
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// The samples in one step, for a qualification report's throughput
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    samples_per_step: Option<u32>,
     #[command(flatten)]
     steps: StepFlags,
     #[command(flatten)]
@@ -41,16 +47,24 @@ pub struct Flags {
 enum Format {
     /// A clean Kineto trace, which Perfetto and Holistic Trace Analysis open
     Chrome,
+    /// Activity ratios bound to trace hashes, which `verify` checks
+    Qualification,
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
-    let Format::Chrome = flags.format;
     let options = flags.steps.apply(flags.reading.options())?;
-    let destination = Destination::new(flags.output.as_deref())?;
-    if flags.input.is_dir() {
-        bail!("{}: this is a folder; export one trace at a time", flags.input.display());
+    if let Format::Qualification = flags.format {
+        let samples = flags.samples_per_step.map(u64::from);
+        qualification::export(&flags.inputs, flags.output.as_deref(), &options, samples)?;
+        return Ok(ExitCode::SUCCESS);
     }
-    let input = inputs::expand(std::slice::from_ref(&flags.input))?.remove(0);
+    ensure!(flags.samples_per_step.is_none(), "--samples-per-step needs --format qualification");
+    let [path] = &flags.inputs[..] else { bail!("export one trace at a time") };
+    let destination = Destination::new(flags.output.as_deref())?;
+    if path.is_dir() {
+        bail!("{}: this is a folder; export one trace at a time", path.display());
+    }
+    let input = inputs::expand(&flags.inputs)?.remove(0);
     destination.spare(&input)?;
     let about = |message: &str| format!("{}: {message}", input.label());
 

@@ -4,15 +4,19 @@ mod check;
 mod diff;
 #[cfg(target_os = "linux")]
 mod doctor;
+mod evidence_files;
 mod export;
 mod inputs;
 mod load;
 mod options;
 mod output;
 mod progress;
+mod qualification;
 mod record;
 mod report;
 mod results;
+mod seal;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -51,7 +55,13 @@ enum Command {
     /// Hold results against budgets or a baseline, for CI
     #[command(after_help = check::examples())]
     Check(check::Flags),
-    /// Write a trace, or some of its steps, as a clean Kineto trace
+    /// Write evidence that binds a report to its files
+    #[command(after_help = seal::EXAMPLES)]
+    Seal(seal::Flags),
+    /// Check evidence: its hashes, its signature and, by recomputing, its numbers
+    #[command(after_help = verify::EXAMPLES)]
+    Verify(verify::Flags),
+    /// Write a clean Kineto trace, or a qualification report
     #[command(after_help = export::EXAMPLES)]
     Export(export::Flags),
     #[command(flatten)]
@@ -64,6 +74,8 @@ fn main() -> ExitCode {
         Command::Report(flags) => report::run(&flags),
         Command::Diff(flags) => diff::run(&flags),
         Command::Check(flags) => check::run(&flags),
+        Command::Seal(flags) => seal::run(&flags),
+        Command::Verify(flags) => verify::run(&flags),
         Command::Export(flags) => export::run(&flags),
         Command::Recording(command) => record::run(command),
     };

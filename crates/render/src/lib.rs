@@ -13,6 +13,7 @@ mod markdown;
 mod page;
 mod text;
 mod units;
+pub mod verification;
 
 pub use csv::csv;
 pub use escape::printable;

@@ -4,6 +4,7 @@ mod device;
 mod findings;
 mod overview;
 mod tables;
+pub(crate) mod verification;
 
 use kerntime_analysis::Activity;
 use kerntime_report::{FileNote, Report, TraceReport};

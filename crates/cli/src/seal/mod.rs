@@ -1,0 +1,168 @@
+//! `kerntime seal`: binds a report to the files that it came from.
+
+mod outputs;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::Args;
+use kerntime_evidence::signature::{NAMESPACE, SigningKey};
+use kerntime_evidence::statement::{Stated, Statement};
+use kerntime_evidence::{Fingerprint, sums};
+use kerntime_render::printable;
+use kerntime_report::Report;
+use serde_json::Number;
+
+use self::outputs::Outputs;
+use crate::evidence_files::read_document;
+use crate::inputs::Input;
+use crate::load::{self, Refusal};
+use crate::options::{AnalysisFlags, ReadingFlags};
+use crate::output::{self, Destination};
+use crate::progress::Progress;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  kerntime seal run/ -o run/evidence.json
+  kerntime seal trace.json --attach config.yaml --label commit=4f2a9c1 --metric loss=2.31 \\
+      --sign ~/.ssh/id_ed25519 -o evidence.json";
+
+#[derive(Args)]
+pub struct Flags {
+    /// Traces, or folders of them; other files among them are attached
+    #[arg(value_name = "INPUT", required_unless_present = "attach")]
+    inputs: Vec<PathBuf>,
+    /// The evidence to write; the paths in it start from its folder
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Also seal this file or folder, by size and hash alone; may be repeated
+    #[arg(long, value_name = "PATH")]
+    attach: Vec<PathBuf>,
+    /// State a text, such as commit=4f2a9c1; may be repeated
+    #[arg(long, value_name = "NAME=TEXT", value_parser = parse_label)]
+    label: Vec<(String, String)>,
+    /// State a number, such as loss=2.31; may be repeated
+    #[arg(long, value_name = "NAME=NUMBER", value_parser = parse_metric)]
+    metric: Vec<(String, Number)>,
+    /// Sign with this OpenSSH private key, into FILE.sig
+    #[arg(long, value_name = "KEY")]
+    sign: Option<PathBuf>,
+    /// Also write SHA256SUMS beside the evidence
+    #[arg(long)]
+    sha256sums: bool,
+
+    #[command(flatten)]
+    analysis: AnalysisFlags,
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+pub fn run(flags: &Flags) -> Result<ExitCode> {
+    let options = flags.analysis.apply(flags.reading.options())?;
+    let stated = Stated {
+        labels: unique("--label", &flags.label)?,
+        metrics: unique("--metric", &flags.metric)?,
+    };
+    let outputs = Outputs::new(flags)?;
+    let key = flags.sign.as_deref().map(|path| read_key(path, flags).map(|key| (path, key)));
+    let key = key.transpose()?;
+
+    let mut seen = HashSet::new();
+    let (names, inputs) = outputs.gather(&flags.inputs, &mut seen)?;
+    let attached = outputs.gather(&flags.attach, &mut seen)?;
+    let mut attached = Vec::from_iter(attached.0.into_iter().zip(attached.1));
+    let threads = flags.reading.threads();
+    let outcomes = load::analyse_all(&inputs, &options, threads)?;
+
+    let (mut report, mut subjects, mut traces) = (Report::default(), BTreeMap::new(), Vec::new());
+    for ((name, input), outcome) in names.into_iter().zip(inputs).zip(outcomes) {
+        let label = input.label();
+        match outcome {
+            Ok(analysis) => {
+                let warnings = analysis.warnings.iter();
+                warnings.for_each(|it| output::warning(&format!("{label}: {}", it.message)));
+                let (size_bytes, sha256) = (analysis.size_bytes, analysis.sha256.clone());
+                subjects.insert(name.clone(), Fingerprint { size_bytes, sha256 });
+                traces.push(name);
+                crate::report::add(&mut report, &input, Ok(analysis));
+            }
+            Err(Refusal::Skipped(_)) => attached.push((name, input)),
+            Err(Refusal::Failed(why)) => bail!("{label}: {why} (--attach seals a file unread)"),
+        }
+    }
+    let (names, attached): (Vec<_>, Vec<_>) = attached.into_iter().unzip();
+    for (name, hashed) in names.into_iter().zip(load::side_by_side(&attached, threads, hash)?) {
+        subjects.insert(name, hashed?);
+    }
+    ensure!(
+        !traces.is_empty() || (flags.inputs.is_empty() && !subjects.is_empty()),
+        "no trace was found to seal; `kerntime report` says why, and --attach seals other files"
+    );
+    if let Some(outside) = subjects.keys().find(|name| name.starts_with("../")) {
+        output::warning(&format!(
+            "{outside} is outside the evidence's folder, so `verify` must be told where it is"
+        ));
+    }
+
+    let summary =
+        format!("traces: {}, other files: {}", traces.len(), subjects.len() - traces.len());
+    let list = String::from_iter(subjects.iter().map(|(name, it)| sums::line(name, &it.sha256)));
+    let evidence = kerntime_render::verification::evidence(&Statement::seal(
+        subjects, report, traces, &options, stated,
+    ));
+    let sign = |(path, key): (&Path, SigningKey)| {
+        key.sign(evidence.as_bytes()).map_err(|why| with_keygen(path, &why, flags))
+    };
+    // Nothing is written until all is known, so a failure leaves the earlier evidence whole.
+    let signature = key.map(sign).transpose()?;
+    outputs.write(&evidence, signature, flags.sha256sums.then_some(list))?;
+    Destination::Stdout
+        .write(&format!("Sealed {} ({summary})\n", printable(&flags.output.to_string_lossy())))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn hash(input: &Input, _threads: usize, progress: &Progress) -> Result<Fingerprint> {
+    let source = input.open().map_err(|why| anyhow!("{}: {why}", input.label()))?;
+    Fingerprint::of(progress.watch(source))
+        .with_context(|| format!("{}: cannot be read", input.label()))
+}
+
+fn read_key(path: &Path, flags: &Flags) -> Result<SigningKey> {
+    SigningKey::parse(&read_document(path)?).map_err(|why| with_keygen(path, &why, flags))
+}
+
+/// ssh-keygen can ask for a passphrase, and reach an agent or a hardware key.
+fn with_keygen(key: &Path, why: &kerntime_evidence::Error, flags: &Flags) -> anyhow::Error {
+    let [key, evidence] = [key, &flags.output].map(|path| {
+        let path = path.to_string_lossy();
+        shlex::try_quote(&path).map_or_else(|_| path.to_string(), String::from)
+    });
+    anyhow!(
+        "{key}: {why}; give another key, or seal without --sign and then run \
+         `ssh-keygen -Y sign -n {NAMESPACE} -f {key} {evidence}`"
+    )
+}
+
+fn unique<T: Clone>(flag: &str, pairs: &[(String, T)]) -> Result<BTreeMap<String, T>> {
+    let mut values = BTreeMap::new();
+    for (name, value) in pairs {
+        let earlier = values.insert(name.clone(), value.clone());
+        ensure!(earlier.is_none(), "{flag} {name} is given twice; keep one");
+    }
+    Ok(values)
+}
+
+fn parse_label(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    let (name, value) = pair.ok_or("expected a name, `=` and a value")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn parse_metric(text: &str) -> Result<(String, Number), &'static str> {
+    let (name, value) = parse_label(text)?;
+    let value = value.trim();
+    let number = value.parse().ok().or_else(|| Number::from_f64(value.parse().ok()?));
+    Ok((name, number.ok_or("expected a finite number after `=`; text goes in --label")?))
+}

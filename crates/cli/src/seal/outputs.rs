@@ -1,0 +1,109 @@
+//! Which files sealing reads and which it writes, kept apart.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::Flags;
+use crate::evidence_files::{folder_of, path_from, read_document, signature_of};
+use crate::inputs::{self, Input, Source};
+use crate::output::{self, Destination};
+
+/// The files that sealing writes. They are never subjects, and never replace one.
+pub struct Outputs {
+    home: PathBuf,
+    evidence: PathBuf,
+    signature: PathBuf,
+    sums: Option<PathBuf>,
+    key: Option<PathBuf>,
+}
+
+impl Outputs {
+    pub fn new(flags: &Flags) -> Result<Self> {
+        let evidence = flags.output.clone();
+        let Destination::File(_) = Destination::new(Some(&evidence))? else {
+            bail!("the paths in evidence start from its folder; give -o the name of a file");
+        };
+        let sums = flags.sha256sums.then(|| evidence.with_file_name("SHA256SUMS"));
+        ensure!(sums.as_ref() != Some(&evidence), "-o names the evidence; choose another name");
+        let (home, signature) = (folder_of(&evidence)?, signature_of(&evidence));
+        Ok(Self { home, evidence, signature, sums, key: flags.sign.clone() })
+    }
+
+    /// The files at `paths` that were not `seen` yet, and the path of each from the evidence.
+    pub fn gather(
+        &self,
+        paths: &[PathBuf],
+        seen: &mut HashSet<String>,
+    ) -> Result<(Vec<String>, Vec<Input>)> {
+        let own = [Some(&self.evidence), Some(&self.signature), self.sums.as_ref()];
+        let own = Vec::from_iter(own.into_iter().flatten().flat_map(fs::canonicalize));
+        let key = self.key.as_ref().and_then(|key| fs::canonicalize(key).ok());
+        let mut gathered = Vec::new();
+        for input in inputs::expand(paths)? {
+            let label = input.label();
+            let real = input.path().and_then(|path| fs::canonicalize(path).ok());
+            let is_own = real.as_ref().is_some_and(|real| own.contains(real));
+            if is_own && !(input.is_found && is_from_sealing(&input)) {
+                bail!("{label}: sealing would overwrite this input; choose another name for -o");
+            }
+            match &input.source {
+                _ if is_own || (input.is_found && key.is_some() && real == key) => continue,
+                Source::Special(_) => {
+                    output::skipped(&format!("{label}: it is not a regular file"));
+                    continue;
+                }
+                Source::File(path) if path.exists() && !path.is_file() => {
+                    bail!("{label}: a pipe cannot be checked later; save it to a file")
+                }
+                _ => drop(input.open().map_err(|why| anyhow!("{label}: {why}"))?),
+            }
+            let name = path_from(&self.home, &input)?;
+            if real.is_some_and(|real| !real.starts_with(&self.home)) && !name.starts_with("../") {
+                output::warning(&format!(
+                    "{label} is a link that leaves the evidence's folder, so `verify` must be \
+                     told where it leads"
+                ));
+            }
+            if seen.insert(name.clone()) {
+                // As in a folder, a file that is clearly no trace is no failure.
+                gathered.push((name, Input { is_found: true, ..input }));
+            }
+        }
+        Ok(gathered.into_iter().unzip())
+    }
+
+    pub fn write(
+        &self,
+        evidence: &str,
+        signature: Option<String>,
+        list: Option<String>,
+    ) -> Result<()> {
+        let is_changed = || fs::read(&self.evidence).map_or(true, |old| old != evidence.as_bytes());
+        if signature.is_none() && self.signature.exists() && is_changed() {
+            let stale = self.signature.display();
+            output::warning(&format!("{stale} signs earlier evidence; sign again, or remove it"));
+        }
+        let files = [
+            Some((&self.evidence, evidence)),
+            signature.as_deref().map(|text| (&self.signature, text)),
+            self.sums.as_ref().zip(list.as_deref()),
+        ];
+        let files = files.into_iter().flatten();
+        let files = files.map(|(path, text)| Ok((Destination::new(Some(path))?, text)));
+        for (destination, text) in files.collect::<Result<Vec<_>>>()? {
+            destination.stream(|sink| sink.write_all(text.as_bytes()))?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether a file that stands where sealing writes was left there by an earlier run.
+fn is_from_sealing(input: &Input) -> bool {
+    let Some(Ok(bytes)) = input.path().map(read_document) else { return false };
+    bytes.is_empty()
+        || bytes.starts_with(b"-----BEGIN SSH SIGNATURE")
+        || kerntime_evidence::Evidence::parse(&bytes).is_ok()
+}

@@ -1,0 +1,113 @@
+//! `kerntime verify`: holds evidence against its files.
+
+mod disk;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use kerntime_evidence::signature::{AllowedSigners, Signed};
+use kerntime_evidence::{Evidence, Verdict};
+use kerntime_render::verification as render;
+
+use self::disk::Disk;
+use crate::evidence_files::{read_document, signature_of};
+use crate::inputs;
+use crate::options::ReadingFlags;
+use crate::output::{self, Destination};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  kerntime verify evidence.json                            With the files where they were sealed
+  kerntime verify evidence.json downloads/                 Find moved or renamed files by hash
+  kerntime verify evidence.json --allowed-signers signers  Also check who signed it
+  kerntime verify SHA256SUMS
+
+Exit status: 0 if something was checked and nothing failed or is missing, else 1;
+2 if the evidence cannot be read.";
+
+#[derive(Args)]
+pub struct Flags {
+    /// What `seal` wrote, a SHA256SUMS file or a qualification report
+    evidence: PathBuf,
+    /// Files and folders to look in, before the evidence's own folder
+    #[arg(value_name = "FILE|FOLDER")]
+    places: Vec<PathBuf>,
+    /// Pass even if files are missing, as long as something was checked
+    #[arg(long)]
+    allow_missing: bool,
+    /// Demand a signature by a key in this file, in the allowed signers format of ssh-keygen
+    #[arg(long, value_name = "FILE")]
+    allowed_signers: Option<PathBuf>,
+    /// The signature [default: EVIDENCE.sig]
+    #[arg(long, value_name = "FILE", requires = "allowed_signers")]
+    signature: Option<PathBuf>,
+
+    /// What to write [default: by the extension of -o, else text]
+    #[arg(long, value_enum, help_heading = "Output")]
+    format: Option<Format>,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+    Junit,
+    Github,
+    Badge,
+}
+
+pub fn run(flags: &Flags) -> Result<ExitCode> {
+    let destination = Destination::new(flags.output.as_deref())?;
+    let name = flags.evidence.display().to_string();
+    let bytes = read_document(&flags.evidence)?;
+    let evidence = Evidence::parse(&bytes).context(name.clone())?;
+    let signature = flags.signature.clone().unwrap_or_else(|| signature_of(&flags.evidence));
+    let signed = signed(&bytes, &signature, flags.allowed_signers.as_deref())?;
+
+    let mut documents = vec![flags.evidence.clone(), signature];
+    documents.extend(flags.allowed_signers.clone());
+    let named = flags.places.iter().chain(&documents).filter(|path| path.is_file());
+    inputs::expand(&Vec::from_iter(named.cloned()))?
+        .iter()
+        .try_for_each(|input| destination.spare(input))?;
+    let disk = Disk::new(&documents, &flags.places, &flags.reading)?;
+    let verification =
+        evidence.verify(&name, &disk, signed, flags.allow_missing).context(name.clone())?;
+    disk.into_subjects().iter().try_for_each(|input| destination.spare(input))?;
+
+    let format = flags.format.or_else(|| output::format_of(flags.output.as_deref()));
+    let render = match format.unwrap_or(Format::Text) {
+        Format::Text => render::text,
+        Format::Json => render::json,
+        Format::Markdown => render::markdown,
+        Format::Junit => render::junit,
+        Format::Github => render::github,
+        Format::Badge => render::badge,
+    };
+    destination.write(&render(&verification))?;
+    Ok(if verification.verdict == Verdict::Pass { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn signed(evidence: &[u8], signature: &Path, signers: Option<&Path>) -> Result<Signed> {
+    let Some(signers) = signers else {
+        return Ok(Signed::Unchecked { has_signature: signature.is_file() });
+    };
+    let signers = AllowedSigners::parse(&read_document(signers)?)
+        .with_context(|| signers.display().to_string())?;
+    let now = SystemTime::UNIX_EPOCH.elapsed().context("the clock is before 1970; set it")?;
+    // Never merely missing: --allow-missing must not let a deleted signature through.
+    Ok(match read_document(signature) {
+        Ok(signature) => Signed::check(evidence, &signature, &signers, now.as_secs().try_into()?),
+        Err(error) => Signed::Rejected(format!("there is no signature to check: {error:#}")),
+    })
+}

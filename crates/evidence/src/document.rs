@@ -1,0 +1,84 @@
+//! Text and JSON, as editors and shells really save them.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt;
+
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+
+use crate::Error;
+
+/// A document is held whole in memory, unlike the files that it describes.
+pub const MAX_DOCUMENT_BYTES: u64 = 1_000_000_000;
+
+/// UTF-8, or UTF-16 with a byte order mark, which Windows PowerShell's `>` writes.
+pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = units.as_chunks();
+        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
+        text.ok().filter(|_| rest.is_empty()).map(Cow::Owned::<str>)
+    };
+    let text = match bytes {
+        [] => return Err(Error::new("it is empty")),
+        [0xff, 0xfe, units @ ..] => utf16(units, u16::from_le_bytes),
+        [0xfe, 0xff, units @ ..] => utf16(units, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, text @ ..] | text => str::from_utf8(text).ok().map(Cow::Borrowed),
+    };
+    match text.filter(|text| !text.contains('\0')) {
+        Some(text) if text.starts_with(crate::mismatch::LFS_POINTER) => {
+            Err(Error::new("it is a Git LFS pointer, which `git lfs pull` replaces with the file"))
+        }
+        Some(text) => Ok(text),
+        None => Err(Error::new("it is not text in UTF-8, or in UTF-16 with a byte order mark")),
+    }
+}
+
+/// JSON nested at most 128 deep. A repeated key is refused, since another reader could take the
+/// value that was not checked.
+pub(crate) fn parse_json(text: &str) -> Result<Value, Error> {
+    let parsed = serde_json::from_str::<UniqueKeys>(text).and_then(|_| serde_json::from_str(text));
+    parsed.map_err(|error| Error(format!("its JSON cannot be read: {error}; get it again")))
+}
+
+struct UniqueKeys;
+
+impl<'de> Deserialize<'de> for UniqueKeys {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self)
+    }
+}
+
+macro_rules! accept {
+    ($($visit:ident($($kind:ty)?)),*) => {
+        $(fn $visit<E>(self $(, _: $kind)?) -> Result<Self, E> { Ok(self) })*
+    };
+}
+
+impl<'de> Visitor<'de> for UniqueKeys {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("JSON")
+    }
+
+    accept! {
+        visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64),
+        visit_str(&str)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        while items.next_element::<Self>()?.is_some() {}
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
+        let mut keys = HashSet::new();
+        while let Some((key, Self)) = entries.next_entry::<String, Self>()? {
+            if let Some(key) = keys.replace(key) {
+                return Err(de::Error::custom(format!("the key `{key}` is repeated")));
+            }
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,206 @@
+//! Finds each subject among the files given, and holds the file against it.
+//!
+//! A file at the sealed path is the subject, whatever it holds: an intact copy elsewhere does not
+//! excuse it. Only a subject that is not there is looked for, by hash and then by name.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use kerntime_analysis::Trace;
+
+use crate::{Check, Content, Error, File, Files, Fingerprint, Status, mismatch};
+
+/// A file that the evidence speaks of.
+pub(crate) struct Subject {
+    pub name: String,
+    pub size_bytes: Option<u64>,
+    /// In lower-case hexadecimal.
+    pub sha256: String,
+    /// Whether it is a trace that numbers are recomputed from.
+    pub has_claims: bool,
+}
+
+impl Subject {
+    pub fn is(&self, file: &Fingerprint) -> bool {
+        self.sha256 == file.sha256 && self.size_bytes.is_none_or(|size| size == file.size_bytes)
+    }
+
+    /// Its path with the separators of Windows replaced.
+    pub fn path(&self) -> String {
+        self.name.replace('\\', "/")
+    }
+
+    fn look_up(&self, find: impl Fn(&str) -> Option<File>) -> Option<File> {
+        find(&self.name).or_else(|| find(&self.path()))
+    }
+}
+
+/// Checks every subject. `recompute` is given the position and trace of those that have claims.
+pub(crate) fn verify(
+    subjects: &[Subject],
+    files: &impl Files,
+    recompute: impl Fn(usize, &Trace) -> Vec<Check> + Sync,
+) -> Result<Vec<Check>, Error> {
+    let given = subjects.iter().map(|subject| subject.look_up(|name| files.given(name)));
+    let mut search = Search { subjects, found: given.collect(), taken: HashSet::new() };
+    search.taken.extend(search.found.iter().flatten().map(|file| file.path.clone()));
+    if search.lost().next().is_some() {
+        search.among(&[files.named(), files.in_folders()].concat(), files)?;
+    }
+    let Search { mut found, taken, .. } = search;
+    let is_complete = found.iter().all(Option::is_some);
+    for (subject, file) in subjects.iter().zip(&mut found).filter(|(_, file)| file.is_none()) {
+        *file = subject.look_up(|name| files.beside(name));
+    }
+
+    let present = found.iter().enumerate().filter_map(|(at, file)| Some((at, file.as_ref()?)));
+    let (positions, present): (Vec<_>, Vec<_>) = present.unzip();
+    let examined = files.each(&present, |at, content| {
+        let position = positions[at];
+        examine(&subjects[position], present[at], content, |trace| recompute(position, trace))
+    })?;
+    let mut examined = examined.into_iter();
+    let mut checks = Vec::new();
+    for (subject, file) in subjects.iter().zip(&found) {
+        let of_file = file.as_ref().and_then(|_| examined.next());
+        checks.extend(of_file.unwrap_or_else(|| absent(subject)));
+    }
+    // A file that matches nothing may be the changed form of a subject that was not given.
+    let status = if is_complete { Status::Unchecked } else { Status::Fail };
+    checks.extend(files.named().iter().filter(|file| !taken.contains(&file.path)).map(|stray| {
+        Check::new(&stray.name, "subject", status)
+            .notable("this file was given, but it stands for none of the sealed files")
+    }));
+    Ok(checks)
+}
+
+struct Search<'a> {
+    subjects: &'a [Subject],
+    found: Vec<Option<File>>,
+    /// No file stands for two subjects.
+    taken: HashSet<PathBuf>,
+}
+
+impl<'a> Search<'a> {
+    fn lost(&self) -> impl Iterator<Item = (usize, &'a Subject)> {
+        self.subjects.iter().enumerate().filter(|&(at, _)| self.found[at].is_none())
+    }
+
+    fn among(&mut self, listed: &[File], files: &impl Files) -> Result<(), Error> {
+        let by_name = group(listed.iter().map(|file| (unpacked(&file.name), file)));
+        let lookalikes = |subject: &Subject| {
+            let path = subject.path();
+            let starts = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
+            let tails = starts.filter_map(|start| by_name.get(unpacked(&path[start..])));
+            Vec::from_iter(tails.flatten().copied())
+        };
+
+        // Where size and name leave no doubt, hashing first would only read the file twice.
+        let by_size = group(listed.iter().map(|file| (Some(file.size_bytes), file)));
+        let lost_by_size = group(self.lost().map(|(at, subject)| (subject.size_bytes, at)));
+        for (at, subject) in Vec::from_iter(self.lost()) {
+            let size = &subject.size_bytes;
+            if let (Some([only]), [_]) =
+                (by_size.get(size).map(Vec::as_slice), &*lost_by_size[size])
+            {
+                self.take(at, lookalikes(subject).into_iter().filter(|it| it.path == only.path));
+            }
+        }
+
+        let sizes = HashSet::<_>::from_iter(self.lost().map(|(_, subject)| subject.size_bytes));
+        let candidates = Vec::from_iter(listed.iter().filter(|file| {
+            let may_fit = sizes.contains(&None) || sizes.contains(&Some(file.size_bytes));
+            may_fit && !self.taken.contains(&file.path)
+        }));
+        let hashes = files.each(&candidates, |_, content| Fingerprint::of_content(content))?;
+        let hashed = hashes.iter().zip(candidates);
+        let by_hash =
+            group(hashed.filter_map(|(hash, file)| Some((&hash.as_ref().ok()?.sha256, file))));
+        for (at, subject) in Vec::from_iter(self.lost()) {
+            self.take(at, by_hash.get(&subject.sha256).into_iter().flatten().copied());
+        }
+
+        for (at, subject) in Vec::from_iter(self.lost()) {
+            self.take(at, lookalikes(subject).into_iter());
+        }
+        Ok(())
+    }
+
+    fn take<'f>(&mut self, at: usize, mut candidates: impl Iterator<Item = &'f File>) {
+        self.found[at] = candidates.find(|file| self.taken.insert(file.path.clone())).cloned();
+    }
+}
+
+fn group<K: Eq + std::hash::Hash, V>(pairs: impl Iterator<Item = (K, V)>) -> HashMap<K, Vec<V>> {
+    let mut groups = HashMap::<K, Vec<V>>::new();
+    pairs.for_each(|(key, value)| groups.entry(key).or_default().push(value));
+    groups
+}
+
+/// `name` without the suffix of a compressor.
+pub(crate) fn unpacked(name: &str) -> &str {
+    [".gz", ".zst", ".zstd"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+}
+
+/// One pass hashes and parses. Only a file that does not match is read again, to say why.
+fn examine(
+    subject: &Subject,
+    file: &File,
+    content: &dyn Content,
+    recompute: impl Fn(&Trace) -> Vec<Check>,
+) -> Vec<Check> {
+    let name = &subject.name;
+    let trace = subject.has_claims.then(|| content.trace());
+    let fingerprint = match &trace {
+        Some(Ok(trace)) => Ok(Fingerprint::of_trace(trace)),
+        _ => Fingerprint::of_content(content),
+    };
+    let found = match fingerprint {
+        Ok(found) => found,
+        Err(why) => return vec![Check::new(name, "sha256", Status::Fail).note(why)],
+    };
+    let claims = trace.map(|trace| match trace {
+        Ok(trace) => recompute(&trace),
+        Err(why) => vec![Check::new(name, "numbers", Status::Fail).note(why)],
+    });
+
+    let size =
+        subject.size_bytes.map(|size| Check::equal(name, "size_bytes", size, found.size_bytes));
+    let mut hash = Check::equal(name, "sha256", &*subject.sha256, &*found.sha256);
+    let mut notes = Vec::new();
+    if file.name != *name && file.name != subject.path() {
+        notes.push(format!("found as {}", file.name));
+    }
+    let mut claims = claims.unwrap_or_default();
+    if hash.status == Status::Fail {
+        let numbers_hold =
+            subject.has_claims && claims.iter().all(|check| check.status != Status::Fail);
+        notes.push(mismatch::explain(subject, &found, content, numbers_hold));
+        claims = Vec::from_iter(subject.has_claims.then(|| {
+            Check::new(name, "numbers", Status::Unchecked).note("this is not the sealed file")
+        }));
+    }
+    if !notes.is_empty() {
+        hash = hash.notable(notes.join("; "));
+    }
+    size.into_iter().chain([hash]).chain(claims).collect()
+}
+
+fn absent(subject: &Subject) -> Vec<Check> {
+    let path = subject.path();
+    let is_outside =
+        path.starts_with('/') || path.split('/').any(|part| part == ".." || part.ends_with(':'));
+    let note = if is_outside {
+        "its path leads out of the evidence's folder; name the file or its folder"
+    } else {
+        "not found within the folders given; name the file or its folder"
+    };
+    let missing = |claim| Check::new(&subject.name, claim, Status::Missing);
+    let hash = missing("sha256").values(&*subject.sha256, ()).note(note);
+    [hash].into_iter().chain(subject.has_claims.then(|| missing("numbers"))).collect()
+}
+
+/// Whether the last parts of `path` are `tail`.
+pub(crate) fn ends_with(path: &str, tail: &str) -> bool {
+    path.strip_suffix(tail).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+}

@@ -1,0 +1,159 @@
+//! Traces as a qualification report. What a trace does not tell is left out.
+
+use kerntime_analysis::internal::{Boundaries, Recount, SealedOptions};
+use kerntime_analysis::{Analysis, Device, METHOD, Options, Trace, Window};
+use serde_json::{Map, Value, json};
+
+use super::telemetry::{facts, microseconds, streams};
+use super::{Artifact, IN_WINDOW, MERGED, OBSERVED, Origin, PERCENT, RATIO, SUMMED, WINDOW};
+use crate::locate::unpacked;
+
+const KERNEL_EXAMPLES: usize = 3;
+/// Ratios that differ by less tell the same story.
+const NOTABLE_RATIO_GAP: f64 = 0.01;
+
+/// One trace, measured as a qualification report does it.
+pub struct Profiled {
+    artifact: Artifact,
+    /// By device.
+    models: Vec<(i64, Value)>,
+    pub warnings: Vec<String>,
+}
+
+impl Profiled {
+    /// `file` is the trace's path from the report.
+    pub fn new(
+        file: String,
+        trace: &Trace,
+        options: &Options,
+        samples_per_step: Option<u64>,
+    ) -> Result<Self, kerntime_analysis::Error> {
+        let analysis = trace.analyse(options)?;
+        let mut warnings = Vec::from_iter(analysis.warnings.iter().map(|it| it.message.clone()));
+        let on_host = options.clone().window(Window::HostSteps);
+        let (options, windows) = match Recount::new(trace, &on_host).detect() {
+            Ok(windows) => (&on_host, windows),
+            // Nothing on the CPU marks the steps.
+            Err(_) => (options, analysis.devices.iter().map(Boundaries::of).collect()),
+        };
+        let recount = Recount::new(trace, options);
+        let mut models = Vec::new();
+        for (usual, boundaries) in analysis.devices.iter().zip(windows) {
+            let device = recount.measure(&boundaries)?;
+            warnings.extend(ran_ahead(&device, usual));
+            let origin = Origin { method: METHOD, options: SealedOptions::of(options), boundaries };
+            let mut model = Map::from_iter(facts(&device).map(|(key, it)| (key.to_owned(), it)));
+            model.extend(throughput(usual, samples_per_step));
+            let fields = [
+                ("cuda_device", format!("cuda:{}", device.device).into()),
+                ("cuda_telemetry", telemetry(&file, &analysis, &device, &recount)),
+                ("nvml_diagnostic", nvml(&analysis, &device)),
+                ("simulated", analysis.simulated.then_some(true).into()),
+                ("kerntime", json!(origin)),
+            ];
+            model.extend(fields.map(|(key, value)| (key.to_owned(), value)));
+            model.retain(|_, value| !value.is_null());
+            models.push((device.device, model.into()));
+        }
+        let size_bytes = Some(analysis.size_bytes);
+        Ok(Self {
+            artifact: Artifact { file, sha256: analysis.sha256, size_bytes },
+            models,
+            warnings,
+        })
+    }
+
+    pub fn has_gpu_work(&self) -> bool {
+        !self.models.is_empty()
+    }
+}
+
+/// A profiled model for each trace, or for each GPU of a trace that has several.
+pub fn write(traces: Vec<Profiled>) -> Value {
+    let (mut models, mut artifacts) = (Map::new(), Vec::new());
+    for Profiled { artifact, models: of_trace, .. } in traces {
+        let has_several = of_trace.len() > 1;
+        for (device, mut model) in of_trace {
+            let on = |name: &str| match has_several {
+                true => format!("{name} cuda:{device}"),
+                false => name.to_owned(),
+            };
+            let short = on(stem(&artifact.file));
+            // Two folders may hold traces of one name.
+            let numbered = (2..).map(|number| format!("{short} ({number})"));
+            let mut names = [short.clone()].into_iter().chain(numbered);
+            let name = names.find(|name| !models.contains_key(name)).unwrap_or_default();
+            model["model"] = name.clone().into();
+            models.insert(name, model);
+        }
+        artifacts.push(artifact);
+    }
+    json!({
+        "model_count": models.len(),
+        "observation_note": "Merged kernel time divided by the window. Profiling overhead may \
+                             lower the ratio, and it says nothing of how full the SMs were.",
+        "profiled_models": models,
+        "raw_profiler_artifacts": artifacts,
+        "utilization_type": "CUDA_ACTIVITY_RATIO (not NVML GPU utilization)",
+    })
+}
+
+fn stem(path: &str) -> &str {
+    let name = unpacked(path.rsplit('/').next().unwrap_or(path));
+    let suffixes = [".chrome.json", ".pt.trace.json", ".json", ".sqlite"];
+    suffixes.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+}
+
+fn telemetry(file: &str, analysis: &Analysis, device: &Device, recount: &Recount) -> Value {
+    let activity = &device.in_window;
+    let examples = recount.kernels(device.device).take(KERNEL_EXAMPLES).map(|(name, ns, stream)| {
+        json!({"duration_us": microseconds(ns), "name": name, "stream": stream})
+    });
+    json!({
+        MERGED: microseconds(activity.kernel_active_ns),
+        SUMMED: microseconds(device.in_file.kernel_sum_ns),
+        IN_WINDOW: activity.kernel_count,
+        OBSERVED: device.in_file.kernel_count,
+        PERCENT: activity.activity_ratio.map(|ratio| 100.0 * ratio),
+        RATIO: activity.activity_ratio,
+        WINDOW: microseconds(activity.window_ns),
+        "gpu_streams": streams(device),
+        "kernel_examples": Vec::from_iter(examples),
+        "trace_bytes": analysis.size_bytes,
+        "trace_file": file,
+        "trace_sha256": analysis.sha256,
+    })
+}
+
+/// Over steps that last until their GPU work is done, as a synchronised clock would see them.
+fn throughput(device: &Device, samples_per_step: Option<u64>) -> Map<String, Value> {
+    let mut fields = Map::new();
+    let (steps, seconds) = (device.steps.len() as u64, device.in_window.window_ns as f64 / 1e9);
+    if steps > 0 && seconds > 0.0 {
+        fields.insert("synchronized_wall_time_seconds".into(), seconds.into());
+        if let Some(samples) = samples_per_step.and_then(|count| count.checked_mul(steps)) {
+            fields.insert("total_samples".into(), samples.into());
+            fields.insert("samples_per_second".into(), (samples as f64 / seconds).into());
+        }
+    }
+    fields
+}
+
+fn nvml(analysis: &Analysis, device: &Device) -> Value {
+    match (&device.nvml, &analysis.nvml_unavailable) {
+        (Some(_), _) => json!({"result": "AVAILABLE"}),
+        (None, Some(error)) => json!({"result": "UNAVAILABLE", "error": error}),
+        (None, None) => Value::Null,
+    }
+}
+
+fn ran_ahead(on_host: &Device, usual: &Device) -> Option<String> {
+    let (ours, theirs) = usual.in_window.activity_ratio.zip(on_host.in_window.activity_ratio)?;
+    ((ours - theirs).abs() > NOTABLE_RATIO_GAP).then(|| {
+        format!(
+            "The CPU ran ahead of GPU {}. This format measures over the CPU's steps, which gives \
+             a ratio of {theirs:.3}; `kerntime report` gives {ours:.3}.",
+            usual.device
+        )
+    })
+}

@@ -1,0 +1,114 @@
+//! What people are shown of a verification: a row for each subject, what is wrong, and the verdict.
+
+use std::collections::HashMap;
+
+use kerntime_evidence::{Check, Status, Verdict, Verification};
+use serde_json::Value;
+
+use super::{Align, Block, Cell, Table};
+use crate::units::counted;
+
+const STATUSES: [Status; 4] = [Status::Pass, Status::Fail, Status::Missing, Status::Unchecked];
+/// Rows of the table, and checks spelled out, before the rest are only counted.
+const SHOWN: usize = 24;
+const NAME_ROOM: usize = 44;
+
+pub(crate) fn blocks(verification: &Verification) -> Vec<Block> {
+    let checks = &verification.checks;
+    let mut blocks =
+        vec![Block::Title(verification.evidence.clone(), vec![counted(checks.len(), "check")])];
+    subjects(checks, &mut blocks);
+
+    let with = |status| checks.iter().filter(move |check| check.status == status);
+    let remarks = checks.iter().filter(|check| {
+        check.is_notable && matches!(check.status, Status::Pass | Status::Unchecked)
+    });
+    let sections = [
+        ("Failed", Vec::from_iter(with(Status::Fail))),
+        ("Missing", with(Status::Missing).filter(|check| check.note.is_some()).collect()),
+        ("Notes", remarks.collect()),
+    ];
+    for (heading, checks) in sections.into_iter().filter(|(_, checks)| !checks.is_empty()) {
+        blocks.push(Block::Heading(heading.to_owned(), Vec::new()));
+        blocks.extend(checks.iter().take(SHOWN).map(|check| Block::Note(line(check))));
+        blocks.extend(rest(checks.len()));
+    }
+    let verdict = if verification.verdict == Verdict::Pass { "PASS" } else { "FAIL" };
+    blocks.push(Block::Heading(verdict.to_owned(), Vec::new()));
+    blocks.push(Block::Paragraph(summary(verification)));
+    blocks
+}
+
+fn subjects(checks: &[Check], blocks: &mut Vec<Block>) {
+    let (mut rows, mut positions) = (Vec::new(), HashMap::new());
+    for check in checks {
+        let position = *positions.entry(&check.subject).or_insert_with(|| {
+            rows.push((&check.subject, [0_usize; 4]));
+            rows.len() - 1
+        });
+        let counts = rows[position].1.iter_mut().zip(STATUSES);
+        counts.for_each(|(count, status)| *count += usize::from(check.status == status));
+    }
+    rows.sort_by_key(|&(_, [_, failed, missing, _])| (failed == 0, missing == 0));
+    let cells = rows.iter().take(SHOWN).map(|(subject, counts)| {
+        let [a, b, c, d] = counts.map(|count| match count {
+            0 => Cell::from("-"),
+            _ => count.to_string().into(),
+        });
+        [Cell::Name((*subject).clone(), NAME_ROOM), a, b, c, d]
+    });
+    let [a, b, c, d] = ["Pass", "Fail", "Missing", "Unchecked"].map(|title| (title, Align::Right));
+    blocks.push(Block::Table(Table::new([("Subject", Align::Left), a, b, c, d], cells)));
+    blocks.extend(rest(rows.len()));
+}
+
+fn rest(count: usize) -> Option<Block> {
+    let more = count.checked_sub(SHOWN).filter(|&more| more > 0)?;
+    Some(Block::Note(format!("And {more} more; --format json lists them all.")))
+}
+
+fn line(check: &Check) -> String {
+    let Check { subject, claim, note, .. } = check;
+    match (check.status, note) {
+        (Status::Missing, Some(note)) => format!("- {subject}: {note}."),
+        (Status::Pass, Some(note)) if claim == "sha256" => format!("- {subject}: {note}."),
+        (Status::Pass, Some(note)) => format!("- {subject}, {claim}: {note}."),
+        _ => format!("- {subject}, {claim}: {}.", detail(check)),
+    }
+}
+
+pub(crate) fn detail(check: &Check) -> String {
+    let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let (expected, found) = (shown(&check.expected), shown(&check.found));
+    let values = match check.status {
+        _ if check.expected.is_null() && check.found.is_null() => None,
+        Status::Fail => Some(format!("expected {expected}, found {found}")),
+        Status::Pass => Some(found),
+        Status::Unchecked => Some(expected),
+        Status::Missing => None,
+    };
+    let absence = (check.status == Status::Missing).then(|| "its file is missing".to_owned());
+    Vec::from_iter(values.into_iter().chain(check.note.clone().or(absence))).join("; ")
+}
+
+/// Only a checked signature makes evidence authentic.
+pub(crate) fn summary(verification: &Verification) -> String {
+    let [passed, failed, missing, _] = STATUSES.map(|status| verification.count(status));
+    let lacking = format!("Files are missing for {}", counted(missing, "check"));
+    if failed > 0 {
+        return format!("The evidence does not hold: {} failed.", counted(failed, "check"));
+    } else if passed == 0 {
+        return "Nothing could be checked. Name the files, or their folder, after the evidence."
+            .to_owned();
+    } else if verification.verdict == Verdict::Fail {
+        return format!("{lacking}. Name them or their folder, or give --allow-missing.");
+    }
+    let extent = match missing {
+        0 => "The evidence is consistent with its files".to_owned(),
+        _ => format!("{lacking}. What could be checked is consistent"),
+    };
+    match &verification.signer {
+        Some(signer) => format!("{extent}, and authentic: it was signed by {signer}."),
+        None => format!("{extent}. No signature was checked, so anyone could have made it."),
+    }
+}
