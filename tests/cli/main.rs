@@ -1,6 +1,7 @@
 //! The real binary, driven as a user would.
 
 mod corpus;
+mod evidence;
 mod formats;
 mod gate;
 mod inputs;

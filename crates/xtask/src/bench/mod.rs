@@ -4,6 +4,7 @@ mod measure;
 mod record;
 mod report;
 mod traces;
+mod verify;
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -58,6 +59,7 @@ pub fn run(flags: &Flags) -> Result<()> {
     let mut targets = Targets::default();
     if !flags.only_record {
         report::run(flags, &mut targets)?;
+        verify::run(flags, &mut targets)?;
     }
     record::run(&mut targets)?;
     ensure!(targets.missed == 0, "{} of the targets were missed", targets.missed);
