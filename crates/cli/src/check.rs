@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use kerntime_render::gate as render;
 use kerntime_report::check::{Doubt, Requirement, Rules, Status, Tolerance, check};
 use kerntime_report::{Given, Metric};
 
 use crate::options::{AnalysisFlags, ReadingFlags};
-use crate::output::{self, Destination};
+use crate::output::{self, Destination, OutputFlags, VerdictFormat as Format};
 use crate::results;
 
 const BUDGET_FILE: &str = "kerntime.toml";
@@ -56,26 +56,12 @@ pub struct Flags {
     /// A file of rules, to which the flags add [default: kerntime.toml, if it is there]
     #[arg(long, value_name = "FILE", help_heading = "Rules")]
     budgets: Option<PathBuf>,
-    /// What to write [default: by the extension of -o, else text]
-    #[arg(long, value_enum, help_heading = "Output")]
-    format: Option<Format>,
-    /// Write to this file instead of standard output
-    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputFlags<Format>,
     #[command(flatten)]
     analysis: AnalysisFlags,
     #[command(flatten)]
     reading: ReadingFlags,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Markdown,
-    Junit,
-    Github,
-    Badge,
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
@@ -87,7 +73,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         given => given,
     };
     let (rules, baselines) = rules(flags, baselines)?;
-    let destination = Destination::new(flags.output.as_deref())?;
+    let destination = flags.output.destination()?;
     let read_all = |paths: &[PathBuf]| -> Result<Vec<Given>> {
         paths
             .iter()
@@ -96,8 +82,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     };
     let gate = check(&read_all(inputs)?, &read_all(&baselines)?, &rules);
 
-    let format =
-        flags.format.or_else(|| output::format_of(flags.output.as_deref())).unwrap_or(Format::Text);
+    let format = flags.output.format();
     destination.write(&match format {
         Format::Text => render::text(&gate),
         Format::Json => render::json(&gate),

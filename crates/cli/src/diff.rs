@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use kerntime_render::{View, diff as render};
 
 use crate::options::{AnalysisFlags, ReadingFlags};
-use crate::output::{self, Destination};
+use crate::output::OutputFlags;
 use crate::results;
 
 pub const EXAMPLES: &str = "\
@@ -25,12 +25,8 @@ pub struct Flags {
     before: PathBuf,
     /// The same, after the change
     after: PathBuf,
-    /// What to write [default: by the extension of -o, else text]
-    #[arg(long, value_enum, help_heading = "Output")]
-    format: Option<Format>,
-    /// Write to this file instead of standard output
-    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputFlags<Format>,
     /// Show every GPU and row in text and Markdown
     #[arg(long, help_heading = "Output")]
     full: bool,
@@ -40,8 +36,9 @@ pub struct Flags {
     reading: ReadingFlags,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Default, ValueEnum)]
 enum Format {
+    #[default]
     Text,
     Json,
     Markdown,
@@ -49,7 +46,7 @@ enum Format {
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = flags.analysis.apply(flags.reading.options())?;
-    let destination = Destination::new(flags.output.as_deref())?;
+    let destination = flags.output.destination()?;
     let read = |path: &PathBuf| {
         let given = results::read(path, &options, flags.reading.threads(), &destination)?;
         let (label, report) = (&given.label, &given.report);
@@ -76,11 +73,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     );
 
     let view = View { full: flags.full, ..View::default() };
-    destination.write(&match flags
-        .format
-        .or_else(|| output::format_of(flags.output.as_deref()))
-        .unwrap_or(Format::Text)
-    {
+    destination.write(&match flags.output.format() {
         Format::Text => render::text(&diff, &view),
         Format::Json => render::json(&diff),
         Format::Markdown => render::markdown(&diff, &view),

@@ -7,10 +7,55 @@ use std::path::{Path, PathBuf};
 use anstream::AutoStream;
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::styling::{AnsiColor, Style};
+use clap::{Args, ValueEnum};
 use kerntime_render::printable;
 use same_file::Handle;
 
 use crate::inputs::{Input, Source};
+
+/// `--format` and `-o`, for a command whose formats are `F`.
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputFlags<F: ValueEnum + Send + Sync + 'static> {
+    /// What to write [default: by the extension of -o, else text]
+    #[arg(long, value_enum)]
+    format: Option<F>,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+/// The formats of a command that passes or fails.
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum VerdictFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Junit,
+    Github,
+    Badge,
+}
+
+impl<F: ValueEnum + Default + Send + Sync + 'static> OutputFlags<F> {
+    pub fn format(&self) -> F {
+        let by_extension = || {
+            let extension = self.output.as_ref()?.extension()?.to_str()?.to_ascii_lowercase();
+            let name = match extension.as_str() {
+                "md" => "markdown",
+                "xml" => "junit",
+                "svg" => "badge",
+                same => same,
+            };
+            F::from_str(name, false).ok()
+        };
+        self.format.clone().or_else(by_extension).unwrap_or_default()
+    }
+
+    pub fn destination(&self) -> Result<Destination> {
+        Destination::new(self.output.as_deref())
+    }
+}
 
 pub enum Destination {
     Stdout,
@@ -78,18 +123,6 @@ impl Destination {
             }
         }
     }
-}
-
-/// The format that the extension of `path` asks for, if the command has it.
-pub fn format_of<F: clap::ValueEnum>(path: Option<&Path>) -> Option<F> {
-    let extension = path?.extension()?.to_str()?.to_ascii_lowercase();
-    let name = match extension.as_str() {
-        "md" => "markdown",
-        "xml" => "junit",
-        "svg" => "badge",
-        same => same,
-    };
-    F::from_str(name, false).ok()
 }
 
 fn write_file(

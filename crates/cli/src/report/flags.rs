@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 use kerntime_render::{TableName, View};
 
 use crate::options::{AnalysisFlags, ReadingFlags};
+use crate::output::OutputFlags;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -29,12 +30,8 @@ pub struct Flags {
     #[arg(long, conflicts_with = "inputs")]
     pub sample: bool,
 
-    /// What to write [default: by the extension of -o, else text]
-    #[arg(long, value_enum, help_heading = "Output")]
-    format: Option<Format>,
-    /// Write to this file instead of standard output
-    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
-    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: OutputFlags<Format>,
     /// Show every GPU, finding, step and row in text and Markdown, not one screen
     #[arg(long, help_heading = "Output")]
     full: bool,
@@ -54,8 +51,9 @@ pub struct Flags {
     pub reading: ReadingFlags,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, Default, ValueEnum)]
 pub enum Format {
+    #[default]
     Text,
     Json,
     Markdown,
@@ -76,12 +74,6 @@ pub enum TableFlag {
 }
 
 impl Flags {
-    pub fn format(&self) -> Format {
-        self.format
-            .or_else(|| crate::output::format_of(self.output.as_deref()))
-            .unwrap_or(Format::Text)
-    }
-
     pub fn view(&self) -> View {
         let tables = [
             (TableFlag::Kernels, TableName::Kernels),

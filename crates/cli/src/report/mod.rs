@@ -12,16 +12,16 @@ use self::flags::Format;
 pub use self::flags::{EXAMPLES, Flags};
 use crate::inputs::{self, Input};
 use crate::load::{self, Refusal};
-use crate::output::{self, Destination};
+use crate::output;
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = flags.analysis.apply(flags.reading.options())?;
-    let format = flags.format();
+    let format = flags.output.format();
     ensure!(
         format != Format::Csv || flags.table.is_empty(),
         "CSV is one table of windows and steps; use --format json for the others"
     );
-    let destination = Destination::new(flags.output.as_deref())?;
+    let destination = flags.output.destination()?;
     let inputs = if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs)? };
     let outcomes = load::analyse_all(&inputs, &options, flags.reading.threads())?;
 

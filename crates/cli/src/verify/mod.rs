@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use kerntime_evidence::signature::{AllowedSigners, Signed};
 use kerntime_evidence::{Evidence, Verdict};
 use kerntime_render::verification as render;
@@ -16,7 +16,7 @@ use self::disk::Disk;
 use crate::evidence_files::{read_document, signature_of};
 use crate::inputs;
 use crate::options::ReadingFlags;
-use crate::output::{self, Destination};
+use crate::output::{OutputFlags, VerdictFormat as Format};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -45,29 +45,15 @@ pub struct Flags {
     #[arg(long, value_name = "FILE", requires = "allowed_signers")]
     signature: Option<PathBuf>,
 
-    /// What to write [default: by the extension of -o, else text]
-    #[arg(long, value_enum, help_heading = "Output")]
-    format: Option<Format>,
-    /// Write to this file instead of standard output
-    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputFlags<Format>,
 
     #[command(flatten)]
     reading: ReadingFlags,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Markdown,
-    Junit,
-    Github,
-    Badge,
-}
-
 pub fn run(flags: &Flags) -> Result<ExitCode> {
-    let destination = Destination::new(flags.output.as_deref())?;
+    let destination = flags.output.destination()?;
     let name = flags.evidence.display().to_string();
     let bytes = read_document(&flags.evidence)?;
     let evidence = Evidence::parse(&bytes).context(name.clone())?;
@@ -85,8 +71,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         evidence.verify(&name, &disk, signed, flags.allow_missing).context(name.clone())?;
     disk.into_subjects().iter().try_for_each(|input| destination.spare(input))?;
 
-    let format = flags.format.or_else(|| output::format_of(flags.output.as_deref()));
-    let render = match format.unwrap_or(Format::Text) {
+    let render = match flags.output.format() {
         Format::Text => render::text,
         Format::Json => render::json,
         Format::Markdown => render::markdown,
