@@ -2,8 +2,10 @@
 
 use kerntime_trace::Span;
 
+use crate::finger::Finger;
+
 /// Sorted spans that neither overlap nor touch.
-pub(crate) struct Union(Vec<Span>);
+pub(crate) struct Union(Vec<Span>, Finger);
 
 impl Union {
     pub fn of(spans: impl IntoIterator<Item = Span>) -> Self {
@@ -16,7 +18,7 @@ impl Union {
             }
             joins
         });
-        Self(spans)
+        Self(spans, Finger::default())
     }
 
     pub fn len_ns(&self) -> u64 {
@@ -24,7 +26,7 @@ impl Union {
     }
 
     pub fn contains(&self, time_ns: i64) -> bool {
-        let ended = self.0.partition_point(|span| span.end_ns <= time_ns);
+        let ended = self.1.partition_point(&self.0, |span| span.end_ns <= time_ns);
         self.0.get(ended).is_some_and(|span| span.start_ns <= time_ns)
     }
 

@@ -6,9 +6,12 @@ use foldhash::{HashMap, HashMapExt};
 use kerntime_trace::{ApiCall, NameId, Span, Trace, Work};
 
 use crate::calls::{Role, Roles};
+use crate::finger::Finger;
 
 pub(crate) struct Launches<'a> {
-    by_correlation: HashMap<i64, Option<&'a ApiCall>>,
+    /// Sorted. Ids come nearly in order, which a search exploits and a hash table would squander.
+    by_correlation: Vec<(i64, Option<&'a ApiCall>)>,
+    finger: Finger,
     /// Work with a lower correlation was launched before the capture began.
     pub lowest_correlation: Option<i64>,
     /// When each kernel launch began that no GPU work answers, in order.
@@ -19,9 +22,12 @@ pub(crate) struct Launches<'a> {
 
 impl<'a> Launches<'a> {
     pub fn join(trace: &'a Trace, roles: &Roles) -> Self {
-        let mut by_correlation = HashMap::with_capacity(trace.work.len());
-        by_correlation
-            .extend(trace.work.iter().filter_map(|work| Some((work.correlation.get()?, None))));
+        let mut by_correlation = Vec::from_iter(
+            trace.work.iter().filter_map(|work| Some((work.correlation.get()?, None))),
+        );
+        by_correlation.sort_by_key(|&(correlation, _)| correlation);
+        by_correlation.dedup_by_key(|&mut (correlation, _)| correlation);
+        let finger = Finger::default();
 
         let precedence = |call: &ApiCall| {
             let thread = &trace.threads[call.thread.index()];
@@ -32,7 +38,9 @@ impl<'a> Launches<'a> {
         let mut contested = Vec::new();
         for call in trace.calls() {
             let Some(correlation) = call.correlation.get() else { continue };
-            match by_correlation.get_mut(&correlation) {
+            match position(&by_correlation, &finger, correlation)
+                .map(|at| &mut by_correlation[at].1)
+            {
                 Some(slot @ None) => *slot = Some(call),
                 Some(Some(launch)) => {
                     if trace.process_of(launch) != trace.process_of(call) {
@@ -62,6 +70,7 @@ impl<'a> Launches<'a> {
         let lowest_correlation = trace.calls().filter_map(|call| call.correlation.get()).min();
         Self {
             by_correlation,
+            finger,
             lowest_correlation,
             unanswered_at,
             contested: contested.len() as u64,
@@ -69,8 +78,14 @@ impl<'a> Launches<'a> {
     }
 
     pub fn of(&self, work: &Work) -> Option<&'a ApiCall> {
-        *self.by_correlation.get(&work.correlation.get()?)?
+        self.by_correlation[position(&self.by_correlation, &self.finger, work.correlation.get()?)?]
+            .1
     }
+}
+
+fn position<T>(sorted: &[(i64, T)], finger: &Finger, correlation: i64) -> Option<usize> {
+    let at = finger.partition_point(sorted, |&(other, _)| other < correlation);
+    (sorted.get(at)?.0 == correlation).then_some(at)
 }
 
 /// While a process captures a CUDA graph its launches only add nodes, so no kernel is missing.

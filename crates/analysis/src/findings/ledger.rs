@@ -11,6 +11,7 @@ use kerntime_trace::Span;
 
 use super::{Code, Slice, Subject};
 use crate::Step;
+use crate::finger::Finger;
 use crate::statistics::median;
 use crate::steps::odd::{self, Oddity};
 use crate::window::Chosen;
@@ -34,6 +35,7 @@ pub(super) struct Total {
 pub(super) struct Ledger<'a> {
     /// The window in parts that do not overlap, each with its step.
     cells: Vec<(Span, Option<usize>)>,
+    finger: Finger,
     steps: &'a [Step],
     oddities: Vec<Option<Oddity>>,
     /// Whether the first step here is the first of the trace.
@@ -65,6 +67,7 @@ impl<'a> Ledger<'a> {
         let step_costs = vec![[0; Code::COUNT]; if any_odd { steps.len() } else { 0 }];
         Self {
             cells,
+            finger: Finger::default(),
             steps,
             oddities,
             starts_the_trace,
@@ -84,7 +87,9 @@ impl<'a> Ledger<'a> {
             self.unexplained_before_ns +=
                 self.before.and_then(|before| before.overlap(slice.span)).map_or(0, Span::len_ns);
         }
-        let first = self.cells.partition_point(|(cell, _)| cell.end_ns <= slice.span.start_ns);
+        let first = self
+            .finger
+            .partition_point(&self.cells, |(cell, _)| cell.end_ns <= slice.span.start_ns);
         for index in first..self.cells.len() {
             let (cell, step) = self.cells[index];
             let Some(span) = slice.span.overlap(cell) else { break };

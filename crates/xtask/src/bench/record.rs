@@ -18,7 +18,7 @@ const RELEASE: &str = "13.0";
 const RECORDS: u64 = 10_000_000;
 const TARGET_RECORDS_PER_SECOND: f64 = 2e6;
 /// The workload's queue may hold 64 MB more behind a slow disk; nothing else may grow.
-const MAX_MEMORY_GROWTH: f64 = 3.0;
+const QUEUE_BYTES: f64 = 64.0 * 1024.0 * 1024.0;
 
 pub fn run(targets: &mut Targets) -> Result<()> {
     if !cfg!(target_os = "linux") {
@@ -41,9 +41,9 @@ pub fn run(targets: &mut Targets) -> Result<()> {
         1.0,
     );
     targets.at_most(
-        "growth of peak memory",
-        whole.peak_bytes / tenth.peak_bytes,
-        MAX_MEMORY_GROWTH,
+        "peak memory over the first's and a full queue",
+        whole.peak_bytes / (tenth.peak_bytes + QUEUE_BYTES),
+        1.0,
     );
     Ok(())
 }
