@@ -14,7 +14,9 @@ use crate::steps::{Mark, StepFinder, StepMarker, batch_of};
 use crate::timeline::Timeline;
 use crate::window::{self, Chosen};
 use crate::work::{self, DeviceWork};
-use crate::{Batch, Device, Error, Options, Step, Trace, Window, WindowSource, device};
+use crate::{
+    Batch, Device, Error, Options, Step, Trace, Warning, Window, WindowSource, device, warnings,
+};
 
 /// No trace lasts 146 years, and sums of two such offsets still fit.
 const MAX_OFFSET_NS: u64 = 1 << 62;
@@ -137,6 +139,16 @@ impl<'a> Recount<'a> {
 
     pub fn rank(&self) -> Option<u64> {
         self.context.trace.metadata.rank
+    }
+
+    pub fn world_size(&self) -> Option<u64> {
+        self.context.trace.metadata.world_size
+    }
+
+    /// The warnings that depend on no window.
+    pub fn warnings(&self) -> Vec<Warning> {
+        [warnings::of_damage(self.context.trace), warnings::of_capture(&self.context, &self.work)]
+            .concat()
     }
 
     pub fn is_simulated(&self) -> bool {

@@ -66,9 +66,16 @@ pub(crate) fn verify(
         checks.extend(of_file.unwrap_or_else(|| absent(subject)));
     }
     // A file that matches nothing may be the changed form of a subject that was not given.
-    let status = if is_complete { Status::Unchecked } else { Status::Fail };
+    let names = HashSet::<_>::from_iter(subjects.iter().map(|subject| base_name(&subject.name)));
+    let status = |stray: &File| {
+        if is_complete && !names.contains(base_name(&stray.name)) {
+            Status::Unchecked
+        } else {
+            Status::Fail
+        }
+    };
     checks.extend(files.named().iter().filter(|file| !taken.contains(&file.path)).map(|stray| {
-        Check::new(&stray.name, "subject", status)
+        Check::new(&stray.name, "subject", status(stray))
             .notable("this file was given, but it stands for none of the sealed files")
     }));
     Ok(checks)
@@ -135,6 +142,10 @@ fn group<K: Eq + std::hash::Hash, V>(pairs: impl Iterator<Item = (K, V)>) -> Has
     let mut groups = HashMap::<K, Vec<V>>::new();
     pairs.for_each(|(key, value)| groups.entry(key).or_default().push(value));
     groups
+}
+
+fn base_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 /// `name` without the suffix of a compressor.

@@ -58,8 +58,10 @@ impl Verification {
         allow_missing: bool,
     ) -> Self {
         let has = |status| checks.iter().any(|check| check.status == status);
-        let holds =
-            has(Status::Pass) && !has(Status::Fail) && (allow_missing || !has(Status::Missing));
+        // A signature alone says who wrote the evidence, and nothing of its files.
+        let has_substance =
+            checks.iter().any(|check| check.status == Status::Pass && check.claim != "signature");
+        let holds = has_substance && !has(Status::Fail) && (allow_missing || !has(Status::Missing));
         Self {
             schema: "kerntime.verification/1",
             evidence: evidence.to_owned(),

@@ -150,3 +150,20 @@ mod corpus {
         folder.verify(&["q.json", &corpus]).assert_check(0, "pass", &["gpu_streams"]);
     }
 }
+
+#[test]
+fn a_claim_that_was_removed_fails() {
+    let folder = super::sealed();
+    let mut evidence = folder.read_json(super::EVIDENCE);
+    let window = &mut evidence["predicate"]["report"]["traces"][0]["devices"][0]["in_window"];
+    window.as_object_mut().unwrap().remove("activity_ratio");
+    folder.save(super::EVIDENCE, evidence.to_string());
+    folder.verify(&[super::EVIDENCE]).assert_check(1, "fail", &["in_window.activity_ratio"]);
+}
+
+#[test]
+fn the_reader_is_told_that_a_sealed_trace_was_cut() {
+    let folder = crate::Folder::new().with("run/t.json", &crate::trace()[..100_000]);
+    folder.seal(&["run"]);
+    folder.verify(&[super::EVIDENCE]).assert_check(0, "unchecked", &["cut_file"]);
+}

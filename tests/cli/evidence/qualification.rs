@@ -119,3 +119,20 @@ mod corpus {
         run.assert_check(1, "fail", &["STATIC-N.metrics.json"]);
     }
 }
+
+#[test]
+fn numbers_that_agree_only_with_each_other_fail() {
+    let (folder, report) = exported();
+    let mut faster = report.clone();
+    let model = &mut faster["profiled_models"]["a"];
+    (model["synchronized_wall_time_seconds"], model["samples_per_second"]) =
+        (json!(0.5), json!(64.0));
+    let mut busier = report;
+    let telemetry = busier.pointer_mut(TELEMETRY).unwrap();
+    (telemetry["gpu_activity_ratio"], telemetry["gpu_activity_percent_of_profiled_step"]) =
+        (Value::Null, json!(99));
+    for (forged, claim) in [(faster, "samples_per_second"), (busier, "gpu_activity_percent")] {
+        folder.save("q.json", forged.to_string());
+        folder.verify(&["q.json"]).assert_check(1, "fail", &[claim]);
+    }
+}

@@ -123,3 +123,12 @@ fn every_format_tells_the_verdict_and_keeps_names_inert() {
     assert!(shown("github", 1).starts_with("::error"));
     assert!(shown("badge", 1).contains("failed"));
 }
+
+#[test]
+fn a_slip_of_the_output_name_destroys_no_trace_or_key() {
+    let key = "-----BEGIN OPENSSH PRIVATE KEY-----\n";
+    let folder = Folder::new().with("a.json", trace()).with("b.json", trace()).with("key", key);
+    for output in ["b.json", "key"] {
+        folder.run(&["seal", "a.json", "-o", output]).assert_refused(&["choose another name"]);
+    }
+}

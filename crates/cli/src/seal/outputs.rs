@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 
@@ -28,6 +28,11 @@ impl Outputs {
         };
         let sums = flags.sha256sums.then(|| evidence.with_file_name("SHA256SUMS"));
         ensure!(sums.as_ref() != Some(&evidence), "-o names the evidence; choose another name");
+        ensure!(
+            !is_precious(&evidence),
+            "{}: sealing would overwrite a trace, key or published report; choose another name for -o",
+            evidence.display()
+        );
         let (home, signature) = (folder_of(&evidence)?, signature_of(&evidence));
         Ok(Self { home, evidence, signature, sums, key: flags.sign.clone() })
     }
@@ -98,6 +103,17 @@ impl Outputs {
         }
         Ok(())
     }
+}
+
+/// Evidence is never meant to replace one of these, as `seal -o *.json` would have it do.
+fn is_precious(path: &Path) -> bool {
+    let file = path.is_file().then(|| fs::File::open(path).ok()).flatten();
+    let head =
+        file.and_then(|file| kerntime_trace::read_text(file, 1 << 20).ok()).unwrap_or_default();
+    let head = String::from_utf8_lossy(&head);
+    ["\"traceEvents\":", "\"profiled_models\":", "PRIVATE KEY-----\n", "SQLite format 3\0"]
+        .iter()
+        .any(|sign| head.contains(sign))
 }
 
 /// Whether a file that stands where sealing writes was left there by an earlier run.

@@ -17,7 +17,12 @@ pub(super) fn of_model(model: &Model) -> Vec<Check> {
     });
     let rules = [
         (telemetry, RATIO, "merged time / window", over(number(MERGED), WINDOW)),
-        (telemetry, PERCENT, "100 x ratio", number(RATIO).map(|ratio| 100.0 * ratio)),
+        (
+            telemetry,
+            PERCENT,
+            "100 x ratio",
+            number(RATIO).or(over(number(MERGED), WINDOW)).map(|ratio| 100.0 * ratio),
+        ),
         (fields, "samples_per_second", "samples / wall time", over(samples, WALL_TIME)),
         (fields, "bytes_per_second", "bytes / wall time", over(bytes, WALL_TIME)),
         (fields, "dataloader_bytes_per_second", "bytes / time", over(bytes, "dataloader_seconds")),

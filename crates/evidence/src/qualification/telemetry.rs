@@ -6,8 +6,8 @@ use kerntime_analysis::internal::{Boundaries, Recount};
 use kerntime_analysis::{Device, Options, Trace, Window, WindowSource};
 use serde_json::Value;
 
-use super::{IN_WINDOW, MERGED, Model, OBSERVED, RATIO, ROUNDING_US, SUMMED, WINDOW};
-use crate::statement::claims::of_boundaries;
+use super::{IN_WINDOW, MERGED, Model, OBSERVED, PERCENT, RATIO, ROUNDING_US, SUMMED, WINDOW};
+use crate::statement::claims::{of_boundaries, of_warnings};
 use crate::{Check, Status};
 
 /// Producers differ in which calls they count.
@@ -38,17 +38,52 @@ pub(super) fn recompute(model: &Model, trace: &Trace) -> Vec<Check> {
             Some(origin) => {
                 let sealed = &origin.boundaries;
                 checks.push(Check::equal(&model.name, "cuda_device", id, sealed.device));
-                checks.push(of_boundaries(&model.name, "boundaries", sealed, detected.as_ref()));
+                let steps = of_boundaries(&model.name, "boundaries", sealed, detected.as_ref());
+                // Only if this release finds the same steps can it move their ends alike.
+                if steps.status == Status::Pass && !sealed.steps.is_empty() {
+                    checks.extend(of_throughput(model, trace, &options, id)?);
+                }
+                checks.push(steps);
                 sealed.clone()
             }
             None => window_of(model, &recount, id, detected, &mut checks)?,
         };
         checks.extend(of_device(model, &recount, &recount.measure(&boundaries)?));
+        checks.extend(of_warnings(&model.name, &recount));
         Ok(checks)
     };
     checks().unwrap_or_else(|error: kerntime_analysis::Error| {
         vec![Check::new(&model.name, "cuda_telemetry", Status::Fail).note(error)]
     })
+}
+
+/// What an export derives from the moved steps, and from the recording.
+fn of_throughput(
+    model: &Model,
+    trace: &Trace,
+    options: &Options,
+    id: i64,
+) -> Result<Vec<Check>, kerntime_analysis::Error> {
+    let analysis = trace.analyse(&options.clone().window(Window::Steps))?;
+    let Some(device) = analysis.devices.iter().find(|device| device.device == id) else {
+        return Ok(Vec::new());
+    };
+    let seconds = device.in_window.window_ns as f64 / 1e9;
+    let rate = model.json["total_samples"].as_f64().map_or(f64::NAN, |samples| samples / seconds);
+    let nvml = model.json.get("nvml_diagnostic").map(|claimed| {
+        Check::equal(
+            &model.name,
+            "nvml_diagnostic",
+            claimed.clone(),
+            super::write::nvml(&analysis, device),
+        )
+    });
+    let rates = [("synchronized_wall_time_seconds", seconds), ("samples_per_second", rate)];
+    Ok(rates
+        .into_iter()
+        .filter_map(|(claim, found)| model.near(&model.json, claim, found, 0.0))
+        .chain(nvml)
+        .collect())
 }
 
 /// Another producer does not say which range it took for the step. It is the steps as the CPU saw
@@ -88,6 +123,7 @@ fn of_device(model: &Model, recount: &Recount, device: &Device) -> Vec<Check> {
         (SUMMED, microseconds(device.in_file.kernel_sum_ns), kernels_us),
         (WINDOW, window, window_us),
         (RATIO, ratio, (kernels_us + window_us) / window),
+        (PERCENT, 100.0 * ratio, 100.0 * (kernels_us + window_us) / window),
     ];
     let times = times.map(|(claim, found, within)| model.near(telemetry, claim, found, within));
 
@@ -107,8 +143,9 @@ fn of_device(model: &Model, recount: &Recount, device: &Device) -> Vec<Check> {
     let examples = examples.map(|(example, at): (_, usize)| {
         let occurs = recount.kernels(device.device).any(|(name, length_ns, stream)| {
             let duration = example["duration_us"].as_f64();
-            duration.is_none_or(|it| (it - microseconds(length_ns)).abs() <= ONE_TIME_US)
-                && example["stream"].as_i64().is_none_or(|it| Some(it) == stream)
+            duration.map_or(example["duration_us"].is_null(), |it| {
+                (it - microseconds(length_ns)).abs() <= ONE_TIME_US
+            }) && example["stream"].as_i64().is_none_or(|it| Some(it) == stream)
                 && example["name"].as_str().is_some_and(|start| name.starts_with(start))
         });
         let check = Check::judged(&model.name, &format!("kernel_examples[{at}]"), occurs);

@@ -139,7 +139,7 @@ fn throughput(device: &Device, samples_per_step: Option<u64>) -> Map<String, Val
     fields
 }
 
-fn nvml(analysis: &Analysis, device: &Device) -> Value {
+pub(super) fn nvml(analysis: &Analysis, device: &Device) -> Value {
     match (&device.nvml, &analysis.nvml_unavailable) {
         (Some(_), _) => json!({"result": "AVAILABLE"}),
         (None, Some(error)) => json!({"result": "UNAVAILABLE", "error": error}),

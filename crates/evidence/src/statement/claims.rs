@@ -1,7 +1,7 @@
 //! Holds one trace's entry in the report against the trace itself.
 
 use kerntime_analysis::internal::{Boundaries, Recount, StepBounds};
-use kerntime_analysis::{Options, Trace};
+use kerntime_analysis::{Options, Trace, Warning};
 use serde_json::Value;
 
 use crate::locate::{Subject, ends_with};
@@ -13,6 +13,30 @@ const CLAIMS: [&str; 6] =
     ["name", "window_source", "in_file", "in_window", "between_steps_ns", "step_time"];
 /// Claims too, but long: one check when all is well, else one for each wrong value.
 const CLAIMED_LISTS: [&str; 2] = ["steps", "step_groups"];
+/// The fields within those that every release seals, and that so may not be left out.
+const REQUIRED: [&str; 21] = [
+    "window_ns",
+    "kernel_count",
+    "kernel_active_ns",
+    "activity_ratio",
+    "compute_ns",
+    "compute_ratio",
+    "comm_ns",
+    "exposed_comm_ns",
+    "exposed_copy_ns",
+    "idle_ns",
+    "idle",
+    "host_ns",
+    "launch_ns",
+    "queued_ns",
+    "unknown_ns",
+    "kernel_sum_ns",
+    "gpu_span_ns",
+    "median_ns",
+    "p95_ns",
+    "host_time_ns",
+    "start_ns",
+];
 /// Not claims, since names, families and attribution may improve.
 const TABLES: [&str; 9] = [
     "kernels",
@@ -50,9 +74,11 @@ pub(super) fn of_trace(
     let sealed_ids = Vec::from_iter(boundaries.iter().map(|sealed| sealed.device));
     let mut checks = vec![
         Check::equal(subject, "rank", claimed["rank"].clone(), recount.rank()),
+        Check::equal(subject, "world_size", claimed["world_size"].clone(), recount.world_size()),
         Check::equal(subject, "simulated", claimed["simulated"].clone(), recount.is_simulated()),
         Check::equal(subject, "devices", claimed_ids, recount.devices()),
     ];
+    checks.extend(of_warnings(subject, &recount));
     if sealed_ids != recount.devices() {
         checks.push(Check::equal(subject, "boundaries.devices", sealed_ids, recount.devices()));
         return checks;
@@ -87,6 +113,14 @@ pub(super) fn of_trace(
         });
     }
     checks
+}
+
+/// Taken from the trace, not from the evidence: numbers can follow from a file that lost kernels.
+pub(crate) fn of_warnings(subject: &str, recount: &Recount) -> Vec<Check> {
+    let note = |warning: Warning| {
+        Check::new(subject, &warning.code, Status::Unchecked).notable(warning.message)
+    };
+    recount.warnings().into_iter().map(note).collect()
 }
 
 /// The sealed boundaries hold even if this release would choose others, but the reader is told:
@@ -133,6 +167,12 @@ fn of_list(subject: &str, path: &str, claimed: &Value, found: &Value) -> Vec<Che
 fn compare(subject: &str, path: String, claimed: &Value, found: &Value, checks: &mut Vec<Check>) {
     match (claimed, found) {
         (Value::Object(claimed), Value::Object(found)) => {
+            for key in REQUIRED.into_iter().filter(|&key| !claimed.contains_key(key)) {
+                let found = found.get(key).filter(|found| !found.is_null());
+                checks.extend(found.map(|found| {
+                    Check::equal(subject, &format!("{path}.{key}"), (), found.clone())
+                }));
+            }
             for (key, claimed) in claimed {
                 let path = format!("{path}.{key}");
                 match found.get(key) {
