@@ -45,7 +45,7 @@ pub struct Flags {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
-    /// A clean Kineto trace, which Perfetto and Holistic Trace Analysis open
+    /// A clean Kineto trace, for other viewers
     Chrome,
     /// Activity ratios bound to trace hashes, which `verify` checks
     Qualification,

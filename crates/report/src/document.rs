@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 const SCHEMA_FAMILY: &str = "kerntime.report/";
 const STATEMENT_FAMILY: &str = "https://in-toto.io/Statement/";
-pub const SCHEMA: &str = "kerntime.report/1";
+const SCHEMA: &str = "kerntime.report/1";
 
 /// What `kerntime report --format json` writes. Later releases may add fields and enum values.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

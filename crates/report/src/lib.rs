@@ -8,6 +8,6 @@ mod metric;
 mod noise;
 mod side;
 
-pub use document::{FileNote, Report, SCHEMA, StoredError, TraceReport};
+pub use document::{FileNote, Report, StoredError, TraceReport};
 pub use metric::{Metric, Unit};
 pub use side::Given;

@@ -71,8 +71,7 @@ fn split_stubs(steps: &[Step], group: Vec<usize>) -> (Vec<usize>, Vec<usize>) {
     group.into_iter().partition(|&position| {
         let step = &steps[position];
         time(step).saturating_mul(STUB_DIVISOR) < typical_time
-            && kernels(step) * STUB_DIVISOR < typical_kernels.max(1)
-            && typical_kernels > 0
+            && kernels(step) * STUB_DIVISOR < typical_kernels
     })
 }
 
