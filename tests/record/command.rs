@@ -54,6 +54,22 @@ fn the_command_may_handle_a_signal_and_carry_on() {
 }
 
 #[test]
+fn signals_are_passed_on_where_the_session_began_outside_the_container() {
+    let rig = Rig::bare();
+    let contained = || {
+        let mut unshare = rig.command("unshare");
+        unshare.args(["--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc"]);
+        unshare
+    };
+    let can_contain = contained().arg("true").output().is_ok_and(|run| run.status.success());
+    if has(can_contain, "unshare and process namespaces") {
+        let script = "trap 'exit 9' TERM; kill -TERM $PPID; sleep 10 & wait";
+        let run = run(contained().args([KERNTIME, "record", "--", "sh", "-c", script]));
+        assert_eq!(run.status, Some(9), "{run:?}");
+    }
+}
+
+#[test]
 fn ctrl_c_at_a_terminal_arrives_once() {
     // The command waits for a later signal through kerntime, behind which a second SIGINT would be.
     const COMMAND: &str = "

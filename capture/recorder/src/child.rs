@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow};
+use nix::unistd::{self, getpgid, getpgrp, getpid, getsid};
 use rustix::io::{Errno, retry_on_intr};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpgid, getpgrp, kill_process, waitid};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
@@ -76,7 +77,7 @@ pub fn spawn(
             let Ok(ended_at) = seen_ending.lock() else { return };
             match *ended_at {
                 // A command that has left our process group gets nothing that is sent to it.
-                None if !is_shared || getpgid(Some(pid)) != Ok(getpgrp()) => {
+                None if !is_shared || !is_in_our_group(pid) => {
                     let _ = Signal::from_named_raw(info.si_signo)
                         .map(|signal| kill_process(pid, signal));
                 }
@@ -112,10 +113,15 @@ fn wait(child: Child, started: Instant, ended_at: &Mutex<Option<Instant>>) -> io
     })
 }
 
+/// A group or session that began outside our container has the id 0, which rustix cannot hold.
+fn is_in_our_group(pid: Pid) -> bool {
+    getpgid(Some(unistd::Pid::from_raw(pid.as_raw_pid()))) == Ok(getpgrp())
+}
+
 /// The terminal sends Ctrl-C and its like to the whole process group, the command included. A
 /// hang-up goes to the leader of the session alone.
 fn is_from_terminal(info: &libc::siginfo_t) -> bool {
-    let leads_session = rustix::process::getsid(None) == Ok(rustix::process::getpid());
+    let leads_session = getsid(None) == Ok(getpid());
     info.si_code == libc::SI_KERNEL && !(info.si_signo == SIGHUP && leads_session)
 }
 
