@@ -14,7 +14,8 @@ pub fn markdown(report: &Report, view: &View) -> String {
 }
 
 pub(crate) fn draw_all(blocks: &[Block]) -> String {
-    Vec::from_iter(blocks.iter().map(|block| draw(block) + "\n")).join("\n")
+    Vec::from_iter(blocks.iter().filter(|block| block.has_words()).map(|block| draw(block) + "\n"))
+        .join("\n")
 }
 
 fn draw(block: &Block) -> String {
@@ -52,6 +53,7 @@ fn draw(block: &Block) -> String {
         }
         Block::Bar(split) => bar(*split, BAR_WIDTH),
         Block::Table(table) => draw_table(table),
+        Block::Chart(_) => String::new(),
         Block::Warning(message) => format!("> **Warning:** {}", escape(message)),
         Block::Note(text) | Block::Paragraph(text) => escape(text),
     }

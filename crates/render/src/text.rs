@@ -25,7 +25,7 @@ pub fn text(report: &Report, view: &View) -> String {
 pub(crate) fn draw_all(blocks: &[Block], view: &View) -> String {
     let mut out = String::new();
     let mut previous = None;
-    for block in blocks {
+    for block in blocks.iter().filter(|block| block.has_words()) {
         if previous.is_some_and(|previous| !belongs_to(block, previous)) {
             out.push('\n');
         }
@@ -65,6 +65,7 @@ fn draw(block: &Block, view: &View) -> String {
         Block::Causes(causes) => Vec::from_iter(causes.iter().map(draw_cause)).join("\n"),
         Block::Bar(split) => format!("{INDENT}{}", bar(*split, BAR_WIDTH)),
         Block::Table(table) => draw_table(table, view),
+        Block::Chart(_) => String::new(),
         Block::Warning(message) => {
             wrap(&format!("{} {}", paint(WARNING, "warning:"), printable(message)), "", INDENT)
         }

@@ -1,5 +1,6 @@
 //! What people are shown of a report, as blocks that any format can draw.
 
+pub(crate) mod chart;
 mod device;
 mod findings;
 mod overview;
@@ -41,10 +42,17 @@ pub(crate) enum Block {
     Causes(Vec<Cause>),
     Bar(Split),
     Table(Table),
+    Chart(chart::Chart),
     Warning(String),
     /// A remark on the block before it.
     Note(String),
     Paragraph(String),
+}
+
+impl Block {
+    pub fn has_words(&self) -> bool {
+        !matches!(self, Self::Chart(_))
+    }
 }
 
 /// A finding, in words.

@@ -1,0 +1,66 @@
+//! Charts, as data. HTML draws them; text and Markdown leave them out, so a chart never holds a
+//! fact that no other block gives.
+
+/// Writes a value with its unit, for axes and tooltips.
+pub(crate) type Label = fn(f64) -> String;
+
+pub(crate) struct Chart {
+    pub title: String,
+    pub plot: Plot,
+}
+
+pub(crate) enum Plot {
+    Lines {
+        x: Axis,
+        y: Axis,
+        series: Vec<Series>,
+    },
+    /// Horizontal bars from zero, each with its name.
+    Bars {
+        label: Label,
+        bars: Vec<(String, f64)>,
+    },
+    HeatMap(HeatMap),
+}
+
+pub(crate) struct Axis {
+    pub title: String,
+    pub label: Label,
+    /// Logarithmic, with ticks at powers of two: for sizes, batches and GPU counts.
+    pub doubles: bool,
+}
+
+pub(crate) struct Series {
+    pub name: String,
+    /// In ascending order of x.
+    pub points: Vec<(f64, f64)>,
+}
+
+/// Darker is more. Of many rows or columns, neighbours are drawn as the largest among them.
+pub(crate) struct HeatMap {
+    pub label: Label,
+    pub columns: Vec<String>,
+    pub rows: Vec<HeatRow>,
+}
+
+pub(crate) struct HeatRow {
+    pub name: String,
+    /// One for each column.
+    pub cells: Vec<Option<HeatCell>>,
+}
+
+pub(crate) struct HeatCell {
+    pub value: f64,
+    pub place: Option<Place>,
+}
+
+/// A stretch of one GPU's timeline, which the page can go to.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    /// The position in the report's `traces`.
+    pub trace: usize,
+    pub device: i64,
+    /// Counted from the start of that trace.
+    pub start_ns: u64,
+    pub end_ns: u64,
+}
