@@ -46,6 +46,7 @@ pub(crate) fn measure(
         launches: tables::launches(work),
         memory: tables::memory(work.device, context),
         nvml: tables::nvml(work.device, context.trace),
+        history: tables::history(work.device, context),
     }
 }
 

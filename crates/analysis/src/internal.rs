@@ -7,6 +7,7 @@ use kerntime_trace::{HostEvent, Reading, Selection, Span, StoredTrace, Work};
 
 use crate::context::Context;
 use crate::error::Cause;
+pub use crate::merged::{JoinedWork, Merged, MergedDevice};
 pub use crate::sealed::{Boundaries, Recount, SealedOptions, StepBounds, stored_as};
 use crate::steps::StepFinder;
 use crate::window::Chosen;
@@ -14,6 +15,15 @@ use crate::{Error, Options, StepSource, Trace, window, work};
 
 pub fn reading(options: &Options) -> Reading {
     options.reading
+}
+
+/// A kernel's name as tables show it.
+pub fn short_name(kernel: &str) -> String {
+    crate::tables::shorten(kernel)
+}
+
+pub fn rows(trace: &Trace) -> &kerntime_trace::Trace {
+    &trace.0.trace
 }
 
 /// Wraps the outcome of reading with `kerntime-trace` directly.

@@ -44,6 +44,7 @@ mod host;
 pub mod internal;
 mod intervals;
 mod launches;
+mod merged;
 mod options;
 mod results;
 mod sealed;

@@ -80,13 +80,15 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
             .map(|path| results::read(path, &options, flags.reading.threads(), &destination))
             .collect()
     };
-    let gate = check(&read_all(inputs)?, &read_all(&baselines)?, &rules);
+    let inputs = read_all(inputs)?;
+    let gate = check(&inputs, &read_all(&baselines)?, &rules);
 
     let format = flags.output.format();
     destination.write(&match format {
         Format::Text => render::text(&gate),
         Format::Json => render::json(&gate),
         Format::Markdown => render::markdown(&gate),
+        Format::Html => kerntime_render::html::gate(&gate, &inputs),
         Format::Junit => render::junit(&gate),
         Format::Github => render::github(&gate),
         Format::Badge => render::badge(&gate),

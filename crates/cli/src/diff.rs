@@ -42,6 +42,7 @@ enum Format {
     Text,
     Json,
     Markdown,
+    Html,
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
@@ -77,6 +78,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         Format::Text => render::text(&diff, &view),
         Format::Json => render::json(&diff),
         Format::Markdown => render::markdown(&diff, &view),
+        Format::Html => kerntime_render::html::diff(&diff),
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -32,6 +32,7 @@ pub enum VerdictFormat {
     Text,
     Json,
     Markdown,
+    Html,
     Junit,
     Github,
     Badge,
@@ -43,6 +44,7 @@ impl<F: ValueEnum + Default + Send + Sync + 'static> OutputFlags<F> {
             let extension = self.output.as_ref()?.extension()?.to_str()?.to_ascii_lowercase();
             let name = match extension.as_str() {
                 "md" => "markdown",
+                "htm" => "html",
                 "xml" => "junit",
                 "svg" => "badge",
                 same => same,

@@ -4,7 +4,8 @@ use kerntime_report::Unit;
 use kerntime_report::diff::{DeviceDiff, Diff, MetricChange, RowChange};
 
 use crate::page::Align::{Left, Right};
-use crate::page::{Block, Cell, Table, View};
+use crate::page::chart::{Chart, Plot, Stack};
+use crate::page::{Block, Cell, Split, Table, View};
 use crate::units::{self, duration, quantity, signed};
 
 const ROWS_LISTED: usize = 5;
@@ -34,7 +35,7 @@ pub fn json(diff: &Diff) -> String {
     crate::json::pretty(diff)
 }
 
-fn blocks(diff: &Diff, view: &View) -> Vec<Block> {
+pub(crate) fn blocks(diff: &Diff, view: &View) -> Vec<Block> {
     let simulated = diff.simulated.then(|| "simulated, not measured".to_owned());
     let mut blocks = vec![Block::Title(
         format!("{} → {}", diff.before, diff.after),
@@ -77,6 +78,7 @@ fn describe(device: &DeviceDiff, view: &View, blocks: &mut Vec<Block>) {
         Some(metric_row(label, device.metric(name).filter(|row| !is_nothing(row))?))
     });
     blocks.push(metric_table("", rows));
+    blocks.extend(step_chart(device));
 
     let listed = if view.full { usize::MAX } else { ROWS_LISTED };
     let scope = if device.per_step { "per step" } else { "in the window" };
@@ -106,6 +108,22 @@ fn describe(device: &DeviceDiff, view: &View, blocks: &mut Vec<Block>) {
             "No kernel, operator or finding changed by more than noise.".to_owned(),
         ));
     }
+}
+
+fn step_chart(device: &DeviceDiff) -> Option<Block> {
+    let part = |name| device.metric(&format!("per_step.{name}")).map(|row| &row.change);
+    let parts = [part("compute")?, part("exposed_comm")?, part("exposed_copy")?, part("idle")?];
+    let stack = |name: &str, ns: [f64; 4]| Stack {
+        name: name.to_owned(),
+        split: Split::from_parts(ns.map(|ns| ns.round() as u64)),
+        place: None,
+    };
+    let stacks =
+        vec![stack("Before", parts.map(|it| it.before)), stack("After", parts.map(|it| it.after))];
+    Some(Block::Chart(Chart {
+        title: "Where a step's time went".to_owned(),
+        plot: Plot::Stacks(stacks),
+    }))
 }
 
 fn metric_table(title: &str, rows: impl Iterator<Item = [Cell; 5]>) -> Block {

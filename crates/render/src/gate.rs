@@ -35,7 +35,7 @@ pub fn badge(gate: &Gate) -> String {
     ci::badge(label, word(gate.verdict), outcome(gate.verdict))
 }
 
-fn blocks(gate: &Gate) -> Vec<Block> {
+pub(crate) fn blocks(gate: &Gate) -> Vec<Block> {
     let title = match gate.verdict {
         Status::Pass | Status::Allowed => "Passed",
         Status::Inconclusive => "Cannot tell",

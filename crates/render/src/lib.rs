@@ -1,16 +1,18 @@
-//! A report as text, Markdown, CSV or JSON.
+//! A report as text, Markdown, HTML, CSV or JSON.
 //!
-//! `page` decides what people are shown, and `text` and `markdown` draw it. Every string is taken
-//! to come from a trace, and is escaped by the format that writes it.
+//! `page` decides what people are shown, and `text`, `markdown` and `html` draw it. Every string is
+//! taken to come from a trace, and is escaped by the format that writes it.
 
 mod ci;
 mod csv;
 pub mod diff;
 mod escape;
 pub mod gate;
+pub mod html;
 mod json;
 mod markdown;
 mod page;
+mod svg;
 mod text;
 mod units;
 pub mod verification;

@@ -55,7 +55,7 @@ fn draw(block: &Block) -> String {
         Block::Table(table) => draw_table(table),
         Block::Chart(_) => String::new(),
         Block::Warning(message) => format!("> **Warning:** {}", escape(message)),
-        Block::Note(text) | Block::Paragraph(text) => escape(text),
+        Block::Note(text) | Block::Paragraph(text) | Block::Hint(text) => escape(text),
     }
 }
 
@@ -71,7 +71,7 @@ fn draw_table(table: &Table) -> String {
 
 fn draw_cell(cell: &Cell) -> String {
     match cell {
-        Cell::Text(text) => escape(text),
+        Cell::Text(text) | Cell::Number(text, _) => escape(text),
         Cell::Name(name, _) => escape(&crate::text::elide(name, NAME_CHARS)),
         Cell::Legend(part) => format!("`{}` {}", part.symbol(), part.label()),
         Cell::Indented(label) => format!("&emsp;&emsp;{}", escape(label)),

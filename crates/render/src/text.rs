@@ -44,7 +44,7 @@ fn belongs_to(block: &Block, previous: &Block) -> bool {
         (previous, block),
         (Block::Title(..), Block::Sha256(_))
             | (Block::Heading(..) | Block::Bar(_), _)
-            | (_, Block::Note(_))
+            | (_, Block::Note(_) | Block::Hint(_))
             | (Block::Warning(_), Block::Warning(_))
     )
 }
@@ -69,7 +69,9 @@ fn draw(block: &Block, view: &View) -> String {
         Block::Warning(message) => {
             wrap(&format!("{} {}", paint(WARNING, "warning:"), printable(message)), "", INDENT)
         }
-        Block::Note(text) | Block::Paragraph(text) => wrap(&printable(text), INDENT, INDENT),
+        Block::Note(text) | Block::Paragraph(text) | Block::Hint(text) => {
+            wrap(&printable(text), INDENT, INDENT)
+        }
     }
 }
 
@@ -96,7 +98,7 @@ fn draw_table(table: &Table, view: &View) -> String {
 fn draw_cell(cell: &Cell, view: &View) -> String {
     match cell {
         Cell::Name(name, room) if !view.full => elide(&printable(name), *room),
-        Cell::Text(text) | Cell::Name(text, _) => printable(text),
+        Cell::Text(text) | Cell::Number(text, _) | Cell::Name(text, _) => printable(text),
         Cell::Legend(part) => format!("{} {}", paint(colour(*part), part.symbol()), part.label()),
         Cell::Indented(label) => format!(
             "{INDENT}{INDENT}{}",

@@ -30,6 +30,8 @@ pub struct Reading {
     pub block_bytes: usize,
     /// Keeps the `args` of Kineto's work and host events as JSON, for export. It is much slower.
     pub keep_arguments: bool,
+    /// Off where another thread of the caller's hashes. The hash given is then that of nothing.
+    pub hashes: bool,
 }
 
 impl Default for Reading {
@@ -40,6 +42,7 @@ impl Default for Reading {
             threads: 1,
             block_bytes: 256 << 10,
             keep_arguments: false,
+            hashes: true,
         }
     }
 }
@@ -69,7 +72,7 @@ pub fn read_with_database(
     let mut reading = *reading;
     reading.limits.max_depth = reading.limits.max_depth.min(Limits::DEPTH_CEILING);
     let tally = Tally::default();
-    let mut stored = Hashed::new(input, &tally);
+    let mut stored = Hashed::new(input, &tally).hashing(reading.hashes);
     let mut trace = read_content(
         source::decode(&mut stored, &tally, &reading.limits)?,
         &reading,

@@ -93,6 +93,9 @@ pub struct Device {
     pub memory: Option<Memory>,
     /// NVML's samples, if the trace has them.
     pub nvml: Option<Nvml>,
+    /// Memory and NVML's gauges over time, for charts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<History>,
 }
 
 /// How a device's window was chosen.

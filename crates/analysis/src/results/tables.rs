@@ -171,3 +171,18 @@ pub struct Gauge {
     /// The highest.
     pub peak: u64,
 }
+
+/// One gauge from its first sample to its last.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct History {
+    /// `allocated_bytes`, `reserved_bytes`, or the name of one of NVML's gauges.
+    pub gauge: String,
+    /// The first sample, counted from the start of the trace.
+    pub start_ns: u64,
+    /// The last sample.
+    pub end_ns: u64,
+    /// The highest value in each of some equal slices of that time. Their number may change.
+    pub peaks: Vec<u64>,
+}

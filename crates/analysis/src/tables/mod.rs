@@ -1,6 +1,7 @@
 //! A device's tables. They cover the entire file, so that their totals reconcile with `in_file`.
 
 mod family;
+mod history;
 mod kernel_name;
 mod kernels;
 mod operators;
@@ -9,6 +10,7 @@ mod traffic;
 
 use std::cmp::Reverse;
 
+pub(crate) use self::history::history;
 pub(crate) use self::kernel_name::shorten;
 pub(crate) use self::kernels::kernels;
 pub(crate) use self::operators::{operators, scopes};

@@ -10,7 +10,7 @@ use crate::host::operator_in;
 use crate::statistics::spread;
 use crate::{Gauge, Memory, Nvml};
 
-const GAUGES: [&str; 7] = [
+pub(super) const GAUGES: [&str; 7] = [
     "gpu_utilisation_percent",
     "memory_utilisation_percent",
     "memory_used_bytes",

@@ -17,6 +17,7 @@ Examples:
   kerntime trace.json --steps 2..              Leave out two warm-up steps
   kerntime trace.json --step-marker decode     Take your own ranges as steps
   kerntime logs/ --format json -o report.json  Every number, for programs
+  kerntime logs/ -o report.html                One file with charts, to keep or send
   ssh gpu-host cat trace.json.gz | kerntime -  From standard input
 
 Exit status: 0 if every input gave a result, else 2.";
@@ -57,6 +58,7 @@ pub enum Format {
     Text,
     Json,
     Markdown,
+    Html,
     Csv,
 }
 

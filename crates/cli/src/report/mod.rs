@@ -44,6 +44,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
             Format::Text => kerntime_render::text(&report, &flags.view()),
             Format::Json => kerntime_render::json(&report),
             Format::Markdown => kerntime_render::markdown(&report, &flags.view()),
+            Format::Html => kerntime_render::html::report(&report),
             Format::Csv => kerntime_render::csv(&report),
         })?;
     } else if report.errors.is_empty() {

@@ -75,6 +75,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         Format::Text => render::text,
         Format::Json => render::json,
         Format::Markdown => render::markdown,
+        Format::Html => kerntime_render::html::verification,
         Format::Junit => render::junit,
         Format::Github => render::github,
         Format::Badge => render::badge,

@@ -9,6 +9,7 @@ pub(crate) struct Chart {
     pub plot: Plot,
 }
 
+#[allow(dead_code)]
 pub(crate) enum Plot {
     Lines {
         x: Axis,
@@ -20,6 +21,8 @@ pub(crate) enum Plot {
         label: Label,
         bars: Vec<(String, f64)>,
     },
+    /// Where the time went, in each of some windows.
+    Stacks(Vec<Stack>),
     HeatMap(HeatMap),
 }
 
@@ -34,6 +37,12 @@ pub(crate) struct Series {
     pub name: String,
     /// In ascending order of x.
     pub points: Vec<(f64, f64)>,
+}
+
+pub(crate) struct Stack {
+    pub name: String,
+    pub split: super::Split,
+    pub place: Option<Place>,
 }
 
 /// Darker is more. Of many rows or columns, neighbours are drawn as the largest among them.

@@ -33,7 +33,7 @@ pub(super) fn findings(device: &Device, analysis: &Analysis, view: &View) -> Vec
     findings::list(own.map(|finding| (finding, String::new())), view)
 }
 
-pub(super) fn heading(device: &Device, remark: Option<&str>) -> Block {
+pub(crate) fn heading(device: &Device, remark: Option<&str>) -> Block {
     let steps = units::counted(device.steps.len(), "step");
     let window = match (device.window_source, device.step_source) {
         (WindowSource::Events, _) => "first to last event".to_owned(),
@@ -55,7 +55,7 @@ pub(super) fn heading(device: &Device, remark: Option<&str>) -> Block {
     )
 }
 
-fn figures(device: &Device) -> Block {
+pub(crate) fn figures(device: &Device) -> Block {
     let Device { in_window, in_file, step_time, .. } = device;
     let window = duration(in_window.window_ns);
     let first = match (step_time.median_ns, step_time.p95_ns) {
@@ -94,7 +94,7 @@ fn figures(device: &Device) -> Block {
     Block::Figures(figures.map(|(label, value, remark)| [label.to_owned(), value, remark]).into())
 }
 
-pub(super) fn breakdown(activity: &Activity) -> [Block; 2] {
+pub(crate) fn breakdown(activity: &Activity) -> [Block; 2] {
     let split = Split::of(activity);
     let row = |label, ns| [label, duration(ns).into(), percent_of(ns, activity.window_ns).into()];
     let parts = Part::ALL.map(|part| row(Cell::Legend(part), split.0[part as usize]));
@@ -120,7 +120,7 @@ fn batch(batch: &Batch) -> String {
     )
 }
 
-fn step_groups(device: &Device, view: &View) -> Option<Block> {
+pub(crate) fn step_groups(device: &Device, view: &View) -> Option<Block> {
     let (groups, listed) = (&device.step_groups, if view.full { usize::MAX } else { STEPS_LISTED });
     let rows = groups.iter().take(listed).map(|group| {
         let [median, p95] = [group.step_time.median_ns, group.step_time.p95_ns]
@@ -141,7 +141,7 @@ fn step_groups(device: &Device, view: &View) -> Option<Block> {
 }
 
 /// Time that the ratios leave out, if there is much of it.
-fn between_steps(device: &Device) -> Option<Block> {
+pub(crate) fn between_steps(device: &Device) -> Option<Block> {
     let between =
         device.between_steps_ns.filter(|&between| between > device.in_window.window_ns / 10)?;
     let why = if device.step_groups.is_empty() {
@@ -161,7 +161,14 @@ fn steps(steps: &[Step], view: &View) -> Block {
     } else {
         (format!("Of {} (--full for all)", units::counted(steps.len(), "step")), notable(steps))
     };
-    let rows = shown.into_iter().map(|(name, Step { activity, .. })| {
+    Block::Table(step_table(&title, shown.into_iter()))
+}
+
+pub(crate) fn step_table<'a>(
+    title: &str,
+    steps: impl Iterator<Item = (String, &'a Step)>,
+) -> Table {
+    let rows = steps.map(|(name, Step { activity, .. })| {
         [
             Cell::Name(name, 30),
             duration(activity.window_ns).into(),
@@ -171,8 +178,8 @@ fn steps(steps: &[Step], view: &View) -> Block {
         ]
     });
     let columns =
-        [(&*title, Left), ("Time", Right), ("Activity", Right), ("Compute", Right), ("", Left)];
-    Block::Table(Table::new(columns, rows))
+        [(title, Left), ("Time", Right), ("Activity", Right), ("Compute", Right), ("", Left)];
+    Table::new(columns, rows)
 }
 
 fn notable(steps: &[Step]) -> Vec<(String, &Step)> {
@@ -190,11 +197,17 @@ fn notable(steps: &[Step]) -> Vec<(String, &Step)> {
 }
 
 fn top_kernels(device: &Device) -> Option<Block> {
+    let table = kernels_in_window(device, "Top kernels (--table for more)", KERNELS_LISTED);
+    (!table.rows.is_empty()).then_some(Block::Table(table))
+}
+
+/// The most costly first.
+pub(crate) fn kernels_in_window(device: &Device, title: &str, listed: usize) -> Table {
     let mut kernels =
         Vec::from_iter(device.kernels.iter().filter(|kernel| kernel.time.in_window_count > 0));
     kernels.sort_by_key(|kernel| Reverse(kernel.time.in_window_ns));
     let all_ns = kernels.iter().map(|kernel| kernel.time.in_window_ns).fold(0, u64::saturating_add);
-    let rows = kernels.iter().take(KERNELS_LISTED).map(|kernel| {
+    let rows = kernels.iter().take(listed).map(|kernel| {
         [
             Cell::Name(kernel.short_name.clone(), 50),
             units::count(kernel.time.in_window_count).into(),
@@ -202,11 +215,5 @@ fn top_kernels(device: &Device) -> Option<Block> {
             percent_of(kernel.time.in_window_ns, all_ns).into(),
         ]
     });
-    let columns = [
-        ("Top kernels (--table for more)", Left),
-        ("Count", Right),
-        ("Time", Right),
-        ("Share", Right),
-    ];
-    (!kernels.is_empty()).then(|| Block::Table(Table::new(columns, rows)))
+    Table::new([(title, Left), ("Count", Right), ("Time", Right), ("Share", Right)], rows)
 }

@@ -24,7 +24,7 @@ pub(super) fn list<'a>(
     (!causes.is_empty()).then_some(Block::Causes(causes)).into_iter().chain(note).collect()
 }
 
-fn cause(finding: &Finding, owner: &str, view: &View) -> Cause {
+pub(crate) fn cause(finding: &Finding, owner: &str, view: &View) -> Cause {
     let evidence = &finding.evidence;
     let mut message = finding.message.clone();
     if let Some(source) = &evidence.source {

@@ -1,10 +1,11 @@
 //! What people are shown of a report, as blocks that any format can draw.
 
 pub(crate) mod chart;
-mod device;
-mod findings;
+pub(crate) mod charts;
+pub(crate) mod device;
+pub(crate) mod findings;
 mod overview;
-mod tables;
+pub(crate) mod tables;
 pub(crate) mod verification;
 
 use kerntime_analysis::Activity;
@@ -47,6 +48,8 @@ pub(crate) enum Block {
     /// A remark on the block before it.
     Note(String),
     Paragraph(String),
+    /// A note on which flag shows more. HTML shows more anyway, and leaves it out.
+    Hint(String),
 }
 
 impl Block {
@@ -88,6 +91,8 @@ pub(crate) enum Align {
 
 pub(crate) enum Cell {
     Text(String),
+    /// A value as it is shown, and as it sorts.
+    Number(String, u64),
     /// A name of any length, and the characters that a summary has room for.
     Name(String, usize),
     /// A part's symbol in the bar, and its name.
@@ -120,6 +125,11 @@ impl Part {
         ["█", "▓", "▒", "░"][self as usize]
     }
 
+    /// The name of its colour in the style sheets.
+    pub fn class(self) -> &'static str {
+        ["compute", "comm", "copy", "idle"][self as usize]
+    }
+
     pub fn label(self) -> &'static str {
         ["compute", "exposed communication", "exposed copy", "idle"][self as usize]
     }
@@ -139,9 +149,31 @@ impl Split {
         ])
     }
 
+    pub fn from_parts(ns: [u64; 4]) -> Self {
+        Self(ns)
+    }
+
+    pub fn ns(self, part: Part) -> u64 {
+        self.0[part as usize]
+    }
+
+    pub fn total_ns(self) -> u64 {
+        self.0.into_iter().fold(0, u64::saturating_add)
+    }
+
+    /// Where each part that is not empty starts, and how long it is, as shares of `whole_ns`.
+    pub fn shares_of(self, whole_ns: u64) -> impl Iterator<Item = (Part, f64, f64)> {
+        let parts = Part::ALL.into_iter().filter(move |&part| self.ns(part) > 0);
+        parts.scan(0.0, move |end, part| {
+            let share = self.ns(part) as f64 / whole_ns as f64;
+            *end += share;
+            Some((part, *end - share, share))
+        })
+    }
+
     /// Each part as a run of its symbol, `width` in all; nothing for an empty window.
     pub fn runs(self, width: usize) -> [(Part, String); 4] {
-        let total = u128::from(self.0.iter().sum::<u64>()).max(1);
+        let total = self.0.into_iter().map(u128::from).sum::<u128>().max(1);
         let (mut so_far, mut drawn) = (0, 0);
         Part::ALL.map(|part| {
             so_far += u128::from(self.0[part as usize]);
@@ -158,6 +190,13 @@ pub(crate) fn blocks(report: &Report, view: &View) -> Vec<Block> {
     } else {
         report.traces.iter().for_each(|trace| one_trace(trace, view, &mut blocks));
     }
+    blocks.extend(beside_traces(report, view));
+    blocks
+}
+
+/// All that a report holds but its traces.
+pub(crate) fn beside_traces(report: &Report, view: &View) -> Vec<Block> {
+    let mut blocks = Vec::new();
     match &report.errors[..] {
         errors if view.full || errors.len() <= 3 => {
             blocks.extend(errors.iter().map(|error| {
@@ -179,25 +218,29 @@ pub(crate) fn blocks(report: &Report, view: &View) -> Vec<Block> {
 
 fn one_trace(trace: &TraceReport, view: &View, blocks: &mut Vec<Block>) {
     let analysis = &trace.analysis;
-    let facts = [
-        Some(units::size(analysis.size_bytes)),
-        analysis.rank.map(|rank| format!("rank {rank}")),
-        analysis.simulated.then(|| "simulated, not measured".to_owned()),
-    ];
-    blocks.push(Block::Title(trace.file.clone(), facts.into_iter().flatten().collect()));
+    blocks.push(Block::Title(trace.file.clone(), facts_of(trace)));
     blocks.push(Block::Sha256(analysis.sha256.clone()));
     if analysis.devices.len() > 1 && !view.shows_each_device() {
         overview::of_devices(trace, view, blocks);
     } else {
         analysis.devices.iter().for_each(|device| device::describe(device, analysis, view, blocks));
     }
-    blocks.extend(
-        analysis
-            .nvml_unavailable
-            .iter()
-            .map(|why| Block::Paragraph(format!("NVML: unavailable ({why})"))),
-    );
-    blocks.extend(analysis.warnings.iter().map(|warning| Block::Warning(warning.message.clone())));
+    blocks.extend(remarks_on(trace));
+}
+
+pub(crate) fn facts_of(TraceReport { analysis, .. }: &TraceReport) -> Vec<String> {
+    let facts = [
+        Some(units::size(analysis.size_bytes)),
+        analysis.rank.map(|rank| format!("rank {rank}")),
+        analysis.simulated.then(|| "simulated, not measured".to_owned()),
+    ];
+    facts.into_iter().flatten().collect()
+}
+
+pub(crate) fn remarks_on(TraceReport { analysis, .. }: &TraceReport) -> Vec<Block> {
+    let nvml = analysis.nvml_unavailable.iter().map(|why| format!("NVML: unavailable ({why})"));
+    let warnings = analysis.warnings.iter().map(|warning| Block::Warning(warning.message.clone()));
+    nvml.map(Block::Paragraph).chain(warnings).collect()
 }
 
 fn file_list(notes: &[FileNote], view: &View) -> String {

@@ -3,11 +3,21 @@
 use kerntime_analysis::{Device, NamedTime, Spread};
 
 use super::Align::{Left, Right};
+use super::chart::Label;
 use super::{Block, Cell, Table, View};
 use crate::units::{self, UNKNOWN, count, duration, percent, percent_of, size};
 
 const ROWS_LISTED: usize = 15;
 const SHAPES_LISTED: usize = 3;
+
+/// NVML's gauges: the key in the results, a name, and how to write a value.
+pub(super) const GAUGES: [(&str, &str, Label); 5] = [
+    ("gpu_utilisation_percent", "utilisation", |percent| format!("{percent:.0}%")),
+    ("memory_used_bytes", "memory used", |bytes| size(bytes as u64)),
+    ("power_milliwatts", "power", |milliwatts| format!("{:.0} W", milliwatts / 1000.0)),
+    ("sm_clock_mhz", "SM clock", |megahertz| format!("{megahertz:.0} MHz")),
+    ("temperature_celsius", "temperature", |degrees| format!("{degrees:.0} °C")),
+];
 
 /// A table that can be asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,8 +32,9 @@ pub enum TableName {
     Memory,
 }
 
-pub(super) fn table(name: TableName, device: &Device, view: &View) -> Vec<Block> {
-    let (mut table, if_empty) = match name {
+/// The whole table, and what to say if it is empty.
+pub(crate) fn rows(name: TableName, device: &Device, view: &View) -> (Table, &'static str) {
+    match name {
         TableName::Kernels => (kernels(device), "No kernels."),
         TableName::Operators => (operators(device, view), "No operators."),
         TableName::Annotations => {
@@ -36,15 +47,23 @@ pub(super) fn table(name: TableName, device: &Device, view: &View) -> Vec<Block>
         TableName::Streams => (streams(device), "No streams."),
         TableName::Launches => (launches(device), "No launches were recorded."),
         TableName::Memory => (memory(device), "No memory events: record with profile_memory=True."),
-    };
+    }
+}
+
+pub(super) fn table(name: TableName, device: &Device, view: &View) -> Vec<Block> {
+    let (mut table, if_empty) = rows(name, device, view);
     if table.rows.is_empty() {
         return vec![Block::Paragraph(if_empty.to_owned())];
     }
     let hidden = if view.full { 0 } else { table.rows.len().saturating_sub(ROWS_LISTED) };
     table.rows.truncate(table.rows.len() - hidden);
     let note = (hidden > 0)
-        .then(|| Block::Note(format!("--full shows {}.", units::counted(hidden, "more row"))));
+        .then(|| Block::Hint(format!("--full shows {}.", units::counted(hidden, "more row"))));
     [Block::Table(table)].into_iter().chain(note).collect()
+}
+
+fn number(value: u64, show: impl Fn(u64) -> String) -> Cell {
+    Cell::Number(show(value), value)
 }
 
 fn kernels(device: &Device) -> Table {
@@ -52,11 +71,11 @@ fn kernels(device: &Device) -> Table {
         [
             Cell::Name(kernel.short_name.clone(), 44),
             kernel.family.as_str().into(),
-            count(kernel.time.count).into(),
-            duration(kernel.time.total_ns).into(),
-            duration(kernel.median_ns).into(),
-            duration(kernel.p95_ns).into(),
-            percent(kernel.share).into(),
+            number(kernel.time.count, count),
+            number(kernel.time.total_ns, duration),
+            number(kernel.median_ns, duration),
+            number(kernel.p95_ns, duration),
+            Cell::Number(percent(kernel.share), kernel.time.total_ns),
         ]
     });
     Table::new(
@@ -75,24 +94,23 @@ fn kernels(device: &Device) -> Table {
 
 fn operators(device: &Device, view: &View) -> Table {
     let listed = if view.full { usize::MAX } else { SHAPES_LISTED };
-    let share = |ns| Cell::from(percent_of(ns, device.in_file.kernel_sum_ns));
+    let share = |ns| percent_of(ns, device.in_file.kernel_sum_ns);
     let rows = device.operators.iter().flat_map(|operator| {
-        let copies = if operator.copy_ns > 0 { duration(operator.copy_ns) } else { String::new() };
-        let whole = (Cell::Name(operator.name.clone(), 44), operator.time, copies);
+        let whole = (Cell::Name(operator.name.clone(), 44), operator.time, operator.copy_ns);
         let shapes = operator
             .shapes
             .iter()
             .take(listed)
-            .map(|shapes| (Cell::Indented(shapes.name.clone()), shapes.time, String::new()));
+            .map(|shapes| (Cell::Indented(shapes.name.clone()), shapes.time, 0));
         [whole].into_iter().chain(shapes)
     });
-    let rows = rows.map(|(name, time, copies)| {
+    let rows = rows.map(|(name, time, copy_ns)| {
         [
             name,
-            count(time.count).into(),
-            duration(time.total_ns).into(),
-            share(time.total_ns),
-            copies.into(),
+            number(time.count, count),
+            number(time.total_ns, duration),
+            number(time.total_ns, share),
+            number(copy_ns, |ns| if ns > 0 { duration(ns) } else { String::new() }),
         ]
     });
     Table::new(
@@ -200,15 +218,7 @@ fn memory(device: &Device) -> Table {
 }
 
 /// NVML's gauges, apart from the ratios because its utilisation is another thing.
-pub(super) fn nvml(device: &Device) -> Vec<Block> {
-    type Show = fn(f64) -> String;
-    const GAUGES: [(&str, &str, Show); 5] = [
-        ("gpu_utilisation_percent", "utilisation", |percent| format!("{percent:.0}%")),
-        ("memory_used_bytes", "memory used", |bytes| size(bytes as u64)),
-        ("power_milliwatts", "power", |milliwatts| format!("{:.0} W", milliwatts / 1000.0)),
-        ("sm_clock_mhz", "SM clock", |megahertz| format!("{megahertz:.0} MHz")),
-        ("temperature_celsius", "temperature", |degrees| format!("{degrees:.0} °C")),
-    ];
+pub(crate) fn nvml(device: &Device) -> Vec<Block> {
     let Some(nvml) = &device.nvml else { return Vec::new() };
     let rows = GAUGES.iter().filter_map(|(key, label, show)| {
         let gauge = nvml.gauges.get(*key)?;

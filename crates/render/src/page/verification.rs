@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::{Align, Block, Cell, Table};
 use crate::units::counted;
 
-const STATUSES: [Status; 4] = [Status::Pass, Status::Fail, Status::Missing, Status::Unchecked];
+pub(crate) const STATUSES: [Status; 4] =
+    [Status::Pass, Status::Fail, Status::Missing, Status::Unchecked];
 /// Rows of the table, and checks spelled out, before the rest are only counted.
 const SHOWN: usize = 24;
 const NAME_ROOM: usize = 44;

@@ -12,12 +12,17 @@ pub(crate) struct Hashed<'a, R> {
     source: R,
     hasher: Sha256,
     tally: &'a Tally,
+    hashes: bool,
     ended: bool,
 }
 
 impl<'a, R: Read> Hashed<'a, R> {
     pub fn new(source: R, tally: &'a Tally) -> Self {
-        Self { source, hasher: Sha256::new(), tally, ended: false }
+        Self { source, hasher: Sha256::new(), tally, hashes: true, ended: false }
+    }
+
+    pub fn hashing(self, hashes: bool) -> Self {
+        Self { hashes, ..self }
     }
 
     /// The hash of the whole input, including whatever no decoder asked for.
@@ -41,7 +46,9 @@ impl<R: Read> Read for Hashed<'_, R> {
             }
         };
         self.ended = count == 0;
-        self.hasher.update(&buffer[..count]);
+        if self.hashes {
+            self.hasher.update(&buffer[..count]);
+        }
         let zeros = buffer[..count].iter().rev().take_while(|&&byte| byte == 0).count();
         self.tally
             .trailing_zeros

@@ -1,0 +1,41 @@
+//! A whole report: one trace in detail, or many at a glance.
+
+use kerntime_report::Report;
+use maud::{Markup, html};
+
+use super::blocks;
+use super::links::Links;
+use super::trace::{self, Detail};
+use crate::page::{self, View};
+
+/// With more traces than this, a file leaves out their tables.
+const TRACES_IN_FULL: usize = 8;
+
+pub(super) fn of_report(report: &Report, links: Links) -> Markup {
+    let view = View::default();
+    let in_file = links != Links::Timeline;
+    let detail = match report.traces.len() {
+        _ if !in_file => Detail::Summary,
+        ..=TRACES_IN_FULL => Detail::Tables,
+        _ => Detail::Brief,
+    };
+    html! {
+        @if let [only] = &report.traces[..] {
+            (trace::draw(only, 0, detail, links.within_trace()))
+            (blocks::draw_all(&page::beside_traces(report, &view), links))
+        } @else {
+            (blocks::draw_all(&page::blocks(report, &view), links))
+            @if in_file && !report.traces.is_empty() {
+                h3 { "Each trace" }
+                @for (position, each) in report.traces.iter().enumerate() {
+                    details {
+                        summary { (trace::name(each)) }
+                        div id=[(links == Links::Sections).then(|| format!("trace-{position}"))] {
+                            (trace::body(each, position, detail, Links::None))
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The parts of the page that hold results.
+
+use kerntime_analysis::{Activity, Device};
+use kerntime_evidence::{Status, Verification};
+use kerntime_report::diff::Diff;
+use kerntime_report::{Report, TraceReport};
+use maud::html;
+
+use super::links::Links;
+use super::listing::Listing;
+use super::trace::Detail;
+use super::{blocks, overview};
+use crate::escape::printable;
+use crate::page::{TableName, device};
+use crate::text::elide;
+use crate::units::{count, duration, percent, size};
+
+/// Which rows of a table to show.
+pub struct TableQuery<'a> {
+    /// The position in the report's `traces`.
+    pub trace: usize,
+    pub search: &'a str,
+    /// A column; without one, the most costly row comes first.
+    pub sort: Option<usize>,
+    pub descending: bool,
+    pub page: usize,
+}
+
+/// One thing that is known of an event in the timeline.
+pub enum Fact {
+    Text(String),
+    Count(u64),
+    Duration(u64),
+    Size(u64),
+}
+
+pub fn report(report: &Report) -> String {
+    overview::of_report(report, Links::Timeline).into_string()
+}
+
+pub fn trace(trace: &TraceReport, position: usize) -> String {
+    super::trace::draw(trace, position, Detail::Summary, Links::Timeline).into_string()
+}
+
+pub fn table(name: TableName, device: &Device, query: &TableQuery) -> String {
+    Listing::of(name, device).answer(query).into_string()
+}
+
+pub fn diff(diff: &Diff) -> String {
+    blocks::of_diff(diff).into_string()
+}
+
+pub fn verification(verification: &Verification) -> String {
+    let [failed, missing] = [Status::Fail, Status::Missing].map(|it| verification.count(it));
+    let summary = if failed == 0 && missing > 0 {
+        "Some of its files are missing. Add them, and they are checked at once.".to_owned()
+    } else {
+        crate::page::verification::summary(verification)
+    };
+    super::verification::draw(verification, &summary).into_string()
+}
+
+/// What a GPU did in a selected range.
+pub fn range(gpu: i64, activity: &Activity) -> String {
+    let exact = |ns| format!("{} ns", count(ns));
+    let piece = html! {
+        div.range {
+            h4 { "GPU " (gpu) " in the selected " (duration(activity.window_ns)) }
+            dl.facts {
+                dt { "Activity ratio" }
+                dd { strong { (percent(activity.activity_ratio)) } }
+                dt { "Compute ratio" }
+                dd { strong { (percent(activity.compute_ratio)) } }
+                dt { "Kernels ran for" }
+                dd { (exact(activity.kernel_active_ns)) }
+                dt { "Range" }
+                dd { (exact(activity.window_ns)) }
+                dt { "Kernels started" }
+                dd { (count(activity.kernel_count)) }
+            }
+        }
+        div { (blocks::draw_all(&device::breakdown(activity), Links::None)) }
+    };
+    piece.into_string()
+}
+
+/// An event that was clicked, with its name in full if `title` is only a short form.
+pub fn event(title: &str, name: &str, facts: &[(&str, Fact)]) -> String {
+    let piece = html! {
+        div.event {
+            h4 { (elide(&printable(title), 200)) }
+            dl.facts {
+                @for (label, fact) in facts {
+                    dt { (label) }
+                    dd {
+                        @match fact {
+                            Fact::Text(text) => (elide(&printable(text), 1_000)),
+                            Fact::Duration(ns @ ..1_000) => (duration(*ns)),
+                            Fact::Duration(ns) => { (duration(*ns)) span.quiet { " · " (count(*ns)) " ns" } },
+                            Fact::Count(number) => (count(*number)),
+                            Fact::Size(bytes) => (size(*bytes)),
+                        }
+                    }
+                }
+            }
+        }
+        @if name != title { div { code { (elide(&printable(name), 10_000)) } } }
+    };
+    piece.into_string()
+}
+
+/// One line on an event under the pointer. It is text, not HTML.
+pub fn tooltip(title: &str, duration_ns: u64) -> String {
+    format!("{} · {}", elide(&printable(title), 120), duration(duration_ns))
+}

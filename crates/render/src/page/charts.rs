@@ -1,0 +1,54 @@
+//! The charts of one GPU: its steps, its memory, and NVML's gauges.
+
+use kerntime_analysis::{Device, History};
+
+use super::chart::{Axis, Chart, Label, Place, Plot, Series, Stack};
+use super::tables::GAUGES;
+use super::{Block, Split};
+use crate::units::{duration, size};
+
+/// `trace` is the position in the report.
+pub(crate) fn steps(device: &Device, trace: usize) -> Option<Block> {
+    let stacks = device.steps.iter().map(|step| Stack {
+        name: step.name.clone(),
+        split: Split::of(&step.activity),
+        place: Some(Place {
+            trace,
+            device: device.device,
+            start_ns: step.start_ns,
+            end_ns: step.start_ns.saturating_add(step.activity.window_ns),
+        }),
+    });
+    let chart = Chart { title: "Steps".to_owned(), plot: Plot::Stacks(stacks.collect()) };
+    (!device.steps.is_empty()).then_some(Block::Chart(chart))
+}
+
+pub(crate) fn histories(device: &Device) -> Vec<Block> {
+    let chart = |title: String, label: Label, gauges: &[(&str, &str)]| {
+        let series = Vec::from_iter(gauges.iter().filter_map(|&(gauge, name)| {
+            let history = device.history.iter().find(|history| history.gauge == gauge)?;
+            Some(Series { name: name.to_owned(), points: points(history) })
+        }));
+        let x = Axis {
+            title: "time into the trace".to_owned(),
+            label: |ns| duration(ns as u64),
+            doubles: false,
+        };
+        let y = Axis { title: String::new(), label, doubles: false };
+        (!series.is_empty())
+            .then_some(Block::Chart(Chart { title, plot: Plot::Lines { x, y, series } }))
+    };
+    let allocator = [("allocated_bytes", "allocated"), ("reserved_bytes", "reserved")];
+    let memory = chart("GPU memory".to_owned(), |bytes| size(bytes as u64), &allocator);
+    let nvml =
+        GAUGES.map(|(gauge, name, label)| chart(format!("NVML {name}"), label, &[(gauge, name)]));
+    memory.into_iter().chain(nvml.into_iter().flatten()).collect()
+}
+
+/// Each slice as a level stretch.
+fn points(history: &History) -> Vec<(f64, f64)> {
+    let slice_ns = history.end_ns.abs_diff(history.start_ns) as f64 / history.peaks.len() as f64;
+    let edge = |at: usize| history.start_ns as f64 + at as f64 * slice_ns;
+    let peaks = history.peaks.iter().enumerate();
+    peaks.flat_map(|(at, &peak)| [(edge(at), peak as f64), (edge(at + 1), peak as f64)]).collect()
+}
