@@ -26,9 +26,17 @@ pub fn rows(trace: &Trace) -> &kerntime_trace::Trace {
     &trace.0.trace
 }
 
+pub fn adopt_trace(stored: StoredTrace) -> Trace {
+    Trace(stored)
+}
+
+pub fn adopt_error(error: kerntime_trace::Error) -> Error {
+    Cause::Read(error).into()
+}
+
 /// Wraps the outcome of reading with `kerntime-trace` directly.
 pub fn adopt(read: Result<StoredTrace, kerntime_trace::Error>) -> Result<Trace, Error> {
-    Ok(Trace(read.map_err(Cause::Read)?))
+    read.map(adopt_trace).map_err(adopt_error)
 }
 
 /// Writes the trace as Kineto JSON: all of it, or what the steps that `options` selects need.

@@ -13,6 +13,7 @@ use kerntime_report::{Given, Metric};
 use crate::options::{AnalysisFlags, ReadingFlags};
 use crate::output::{self, Destination, OutputFlags, VerdictFormat as Format};
 use crate::results;
+use crate::run_flags::RunFlags;
 
 const BUDGET_FILE: &str = "kerntime.toml";
 const MAX_BUDGET_BYTES: u64 = 1_000_000;
@@ -61,11 +62,14 @@ pub struct Flags {
     #[command(flatten)]
     analysis: AnalysisFlags,
     #[command(flatten)]
+    runs: RunFlags,
+    #[command(flatten)]
     reading: ReadingFlags,
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = flags.analysis.apply(flags.reading.options())?;
+    let run_options = flags.runs.options()?;
     // --baseline takes every path after it, so that a shell's `*` cannot turn baselines into inputs.
     let (baselines, inputs) = match (&flags.baseline[..], &flags.inputs[..]) {
         (both @ [_, _], []) => both.split_at(1),
@@ -77,7 +81,9 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let read_all = |paths: &[PathBuf]| -> Result<Vec<Given>> {
         paths
             .iter()
-            .map(|path| results::read(path, &options, flags.reading.threads(), &destination))
+            .map(|path| {
+                results::read(path, &options, &run_options, flags.reading.threads(), &destination)
+            })
             .collect()
     };
     let inputs = read_all(inputs)?;

@@ -10,6 +10,7 @@ use kerntime_render::{View, diff as render};
 use crate::options::{AnalysisFlags, ReadingFlags};
 use crate::output::OutputFlags;
 use crate::results;
+use crate::run_flags::RunFlags;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -33,6 +34,8 @@ pub struct Flags {
     #[command(flatten)]
     analysis: AnalysisFlags,
     #[command(flatten)]
+    runs: RunFlags,
+    #[command(flatten)]
     reading: ReadingFlags,
 }
 
@@ -47,9 +50,11 @@ enum Format {
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = flags.analysis.apply(flags.reading.options())?;
+    let run_options = flags.runs.options()?;
     let destination = flags.output.destination()?;
     let read = |path: &PathBuf| {
-        let given = results::read(path, &options, flags.reading.threads(), &destination)?;
+        let given =
+            results::read(path, &options, &run_options, flags.reading.threads(), &destination)?;
         let (label, report) = (&given.label, &given.report);
         if let Some(error) = report.errors.first() {
             let within = if label.ends_with(&error.file) {

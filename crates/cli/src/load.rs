@@ -1,8 +1,10 @@
-//! Reads inputs of any format as traces, side by side, and explains those that give none.
+//! Reads inputs of any format, side by side, and explains those that give no result.
 
 use anyhow::{Context, Result};
 use kerntime_analysis::{Analysis, Error, ErrorKind, Options, Trace, internal};
-use kerntime_trace::{Foreign, Reading};
+use kerntime_report::{Content, Unread};
+use kerntime_runs::Runs;
+use kerntime_trace::{DatabaseReader, Foreign, Reading};
 use rayon::prelude::*;
 
 use crate::inputs::{Input, Source};
@@ -22,14 +24,27 @@ impl Refusal {
     }
 }
 
+/// The results of one input.
+pub enum Loaded {
+    Trace(Box<Analysis>),
+    Runs(Runs),
+}
+
 pub fn analyse_all(
     inputs: &[Input],
     options: &Options,
+    run_options: &kerntime_runs::Options,
     threads: usize,
-) -> Result<Vec<Result<Analysis, Refusal>>> {
+) -> Result<Vec<Result<Loaded, Refusal>>> {
     side_by_side(inputs, threads, |input, threads, progress| {
-        let trace = read(input, &Reading { threads, ..internal::reading(options) }, progress)?;
-        trace.analyse(options).map_err(|error| Refusal::Failed(error.to_string()))
+        let reading = Reading { threads, ..internal::reading(options) };
+        match read_content(input, &reading, run_options, progress)? {
+            Content::Runs(runs) => Ok(Loaded::Runs(runs)),
+            Content::Trace(trace) => match trace.analyse(options) {
+                Ok(analysis) => Ok(Loaded::Trace(Box::new(analysis))),
+                Err(error) => Err(Refusal::Failed(error.to_string())),
+            },
+        }
     })
 }
 
@@ -54,22 +69,39 @@ pub fn side_by_side<T: Send>(
     Ok(pool.context("cannot start threads; try --threads 1")?.install(|| outcomes.collect()))
 }
 
+/// For the commands that take nothing but traces.
 pub fn read(input: &Input, reading: &Reading, progress: &Progress) -> Result<Trace, Refusal> {
+    let why = "it is the log of a run, not a trace; `kerntime report` reads it".to_owned();
+    match read_content(input, reading, &Default::default(), progress)? {
+        Content::Trace(trace) => Ok(*trace),
+        Content::Runs(_) if input.is_found => Err(Refusal::Skipped(why)),
+        Content::Runs(_) => Err(Refusal::Failed(why)),
+    }
+}
+
+pub fn read_content(
+    input: &Input,
+    reading: &Reading,
+    run_options: &kerntime_runs::Options,
+    progress: &Progress,
+) -> Result<Content, Refusal> {
     let is_bystander = input.is_found && !input.is_named_like_a_trace();
-    let source = match (input.open(), &input.source) {
+    let mut source = match (input.open(), &input.source) {
         (Ok(source), _) => progress.watch(source),
         (Err(why), Source::Special(_)) => return Err(Refusal::Skipped(why)),
         (Err(why), Source::File(_)) if is_bystander => return Err(Refusal::Skipped(why)),
         (Err(why), _) => return Err(Refusal::Failed(why)),
     };
-    let read = kerntime_trace::read_with_database(source, reading, &|content, limits| {
-        kerntime_nsys::read(content, input.path(), limits)
-    });
-    let conversion = match &read {
-        Err(kerntime_trace::Error::NotATrace(foreign)) => conversion(*foreign, input),
-        _ => None,
-    };
-    internal::adopt(read).map_err(|error| {
+    let database: DatabaseReader =
+        &|content, limits| kerntime_nsys::read(content, input.path(), limits);
+    let read =
+        kerntime_report::read_input(&input.name, &mut source, reading, run_options, Some(database));
+    read.map_err(|unread| {
+        let (error, foreign) = match unread {
+            Unread::Trace(error, foreign) => (error, foreign),
+            Unread::Log(why) => return Refusal::Failed(why),
+        };
+        let conversion = foreign.and_then(|foreign| conversion(foreign, input));
         let message = conversion.unwrap_or_else(|| with_remedy(&error));
         match error.kind() {
             ErrorKind::OtherJson if input.is_found => Refusal::Skipped(message),

@@ -15,6 +15,7 @@ mod qualification;
 mod record;
 mod report;
 mod results;
+mod run_flags;
 mod seal;
 mod verify;
 

@@ -17,12 +17,13 @@ const MAX_STORED_BYTES: u64 = 1_000_000_000;
 pub fn read(
     path: &Path,
     options: &Options,
+    run_options: &kerntime_runs::Options,
     threads: usize,
     destination: &Destination,
 ) -> Result<Given> {
     let is_folder = path.is_dir();
     let inputs = inputs::expand(&[path.to_owned()])?;
-    let outcomes = load::analyse_all(&inputs, options, threads)?;
+    let outcomes = load::analyse_all(&inputs, options, run_options, threads)?;
     // A report that lies beside its traces would count them twice.
     let has_traces = outcomes.iter().any(Result::is_ok);
     let mut report = Report::default();

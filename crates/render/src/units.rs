@@ -56,6 +56,11 @@ pub(crate) fn quantity(value: f64, unit: Unit) -> String {
         Unit::Ratio => percent(Some(value)),
         Unit::Bytes => size(value.round() as u64),
         Unit::Count => count(value.round() as u64),
+        Unit::BytesPerSecond => format!("{:.2} GB/s", value / 1e9),
+        Unit::Watts => format!("{value:.0} W"),
+        Unit::Celsius => format!("{value:.0} °C"),
+        Unit::Number if value >= 1000.0 => count(value.round() as u64),
+        Unit::Number => format!("{value:.*}", if value < 10.0 { 3 } else { 1 }),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The report: the results of any number of inputs.
 
 use kerntime_analysis::{Analysis, METHOD};
+use kerntime_runs::Runs;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -19,6 +20,8 @@ pub struct Report {
     pub method: u32,
     /// The traces, in the order given; those of a folder sorted by path.
     pub traces: Vec<TraceReport>,
+    #[serde(flatten)]
+    pub runs: Runs,
     /// Inputs that gave no result. With any, the exit status is 2.
     pub errors: Vec<FileNote>,
     /// Files in a folder that are not traces.
@@ -51,6 +54,7 @@ impl Default for Report {
             schema: SCHEMA.to_owned(),
             method: METHOD,
             traces: Vec::new(),
+            runs: Runs::default(),
             errors: Vec::new(),
             skipped: Vec::new(),
         }
@@ -116,6 +120,7 @@ impl Report {
             self.method = other.method;
         }
         self.traces.extend(other.traces);
+        self.runs.append(other.runs);
         self.errors.extend(other.errors);
     }
 }

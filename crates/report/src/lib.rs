@@ -4,10 +4,13 @@
 pub mod check;
 pub mod diff;
 mod document;
+mod input;
 mod metric;
 mod noise;
 mod side;
 
 pub use document::{FileNote, Report, StoredError, TraceReport};
-pub use metric::{Metric, Unit};
+pub use input::{Content, Unread, read_input};
+pub use kerntime_runs::Unit;
+pub use metric::Metric;
 pub use side::Given;

@@ -1,16 +1,7 @@
 //! The numbers that can be budgeted and compared.
 
 use kerntime_analysis::{Activity, Device};
-use serde::Serialize;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Unit {
-    Ns,
-    Ratio,
-    Bytes,
-    Count,
-}
+use kerntime_runs::Unit;
 
 #[derive(Debug)]
 pub struct Metric {

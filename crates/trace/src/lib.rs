@@ -25,7 +25,10 @@ pub use export::{Selection, export};
 pub use limits::Limits;
 pub use model::{Capture, Metadata, Producer, Thread, Trace};
 pub use names::{NameId, Names};
-pub use pipeline::{DatabaseReader, Reading, StoredTrace, read, read_text, read_with_database};
+pub use pipeline::{
+    DatabaseReader, Reading, StoredText, StoredTrace, read, read_stored_text, read_text,
+    read_with_database,
+};
 pub use rows::{
     ApiCall, HostEvent, HostKind, MemorySample, NvmlSample, OptionalInt, Overhead, StreamWait,
     ThreadId, Work, WorkKind,

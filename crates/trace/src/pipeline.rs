@@ -80,12 +80,42 @@ pub fn read_with_database(
     )?;
     let sha256 = stored.finish()?;
     trace.damage.add(&tally.damage.borrow());
-    // The decoder takes zeros for copies of earlier text, and so makes events up.
-    if trace.damage.count(Fault::CutStream) > 0 && tally.trailing_zeros.get() >= ZERO_FILL_BYTES {
-        return Err(Error::ZeroFilled);
-    }
+    refuse_zero_fill(&tally)?;
     trace.sort();
     Ok(StoredTrace { trace, size_bytes: tally.stored_bytes.get(), sha256 })
+}
+
+/// The decoder takes zeros for copies of earlier text, and so makes events up.
+fn refuse_zero_fill(tally: &Tally) -> Result<(), Error> {
+    let is_cut = tally.damage.borrow().count(Fault::CutStream) > 0;
+    if is_cut && tally.trailing_zeros.get() >= ZERO_FILL_BYTES {
+        return Err(Error::ZeroFilled);
+    }
+    Ok(())
+}
+
+/// A document as UTF-8, and the identity of the bytes that it came from.
+pub struct StoredText {
+    pub text: Vec<u8>,
+    pub size_bytes: u64,
+    pub sha256: [u8; 32],
+}
+
+/// All of any document; `None` if its text is longer than `max_bytes`.
+pub fn read_stored_text(
+    input: impl Read,
+    limits: &Limits,
+    max_bytes: u64,
+) -> Result<Option<StoredText>, Error> {
+    let (tally, mut text) = (Tally::default(), Vec::new());
+    let mut stored = Hashed::new(input, &tally);
+    source::decode(&mut stored, &tally, limits)?.take(max_bytes + 1).read_to_end(&mut text)?;
+    if text.len() as u64 > max_bytes {
+        return Ok(None);
+    }
+    let sha256 = stored.finish()?;
+    refuse_zero_fill(&tally)?;
+    Ok(Some(StoredText { text, size_bytes: tally.stored_bytes.get(), sha256 }))
 }
 
 /// The first `max_bytes` of any document as UTF-8, whatever compression and encoding it is in.

@@ -7,6 +7,7 @@ use kerntime_render::{TableName, View};
 
 use crate::options::{AnalysisFlags, ReadingFlags};
 use crate::output::OutputFlags;
+use crate::run_flags::RunFlags;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -48,6 +49,8 @@ pub struct Flags {
 
     #[command(flatten)]
     pub analysis: AnalysisFlags,
+    #[command(flatten)]
+    pub runs: RunFlags,
     #[command(flatten)]
     pub reading: ReadingFlags,
 }

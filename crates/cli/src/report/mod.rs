@@ -5,13 +5,12 @@ mod flags;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
-use kerntime_analysis::Analysis;
 use kerntime_report::{FileNote, Report, TraceReport};
 
 use self::flags::Format;
 pub use self::flags::{EXAMPLES, Flags};
 use crate::inputs::{self, Input};
-use crate::load::{self, Refusal};
+use crate::load::{self, Loaded, Refusal};
 use crate::output;
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
@@ -23,7 +22,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     );
     let destination = flags.output.destination()?;
     let inputs = if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs)? };
-    let outcomes = load::analyse_all(&inputs, &options, flags.reading.threads())?;
+    let outcomes =
+        load::analyse_all(&inputs, &options, &flags.runs.options()?, flags.reading.threads())?;
 
     let has_results = outcomes.iter().any(Result::is_ok);
     // The other formats carry their own warnings and skipped files.
@@ -58,21 +58,24 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     })
 }
 
-pub fn add(report: &mut Report, input: &Input, outcome: Result<Analysis, Refusal>) {
+pub fn add(report: &mut Report, input: &Input, outcome: Result<Loaded, Refusal>) {
     let file = input.name.clone();
     match outcome {
-        Ok(analysis) => report.traces.push(TraceReport { file, analysis }),
+        Ok(Loaded::Trace(analysis)) => {
+            report.traces.push(TraceReport { file, analysis: *analysis })
+        }
+        Ok(Loaded::Runs(runs)) => report.runs.append(runs),
         Err(Refusal::Skipped(message)) => report.skipped.push(FileNote { file, message }),
         Err(Refusal::Failed(message)) => report.errors.push(FileNote { file, message }),
     }
 }
 
-fn announce(input: &Input, outcome: &Result<Analysis, Refusal>, needs_notes: bool) {
+fn announce(input: &Input, outcome: &Result<Loaded, Refusal>, needs_notes: bool) {
     let about = |message| format!("{}: {message}", input.label());
     match outcome {
         Err(Refusal::Failed(message)) => output::error(&about(message)),
         Err(Refusal::Skipped(message)) if needs_notes => output::skipped(&about(message)),
-        Ok(analysis) if needs_notes => {
+        Ok(Loaded::Trace(analysis)) if needs_notes => {
             analysis.warnings.iter().for_each(|warning| output::warning(&about(&warning.message)))
         }
         _ => {}
@@ -87,9 +90,12 @@ pub fn summary_of(
 ) -> Result<String> {
     let inputs = inputs::expand(traces)?;
     let mut report = Report::default();
-    for (input, outcome) in
-        inputs.iter().zip(load::analyse_all(&inputs, options, crate::options::cores())?)
-    {
+    for (input, outcome) in inputs.iter().zip(load::analyse_all(
+        &inputs,
+        options,
+        &Default::default(),
+        crate::options::cores(),
+    )?) {
         announce(input, &outcome, false);
         add(&mut report, input, outcome);
     }

@@ -18,10 +18,11 @@ use serde_json::Number;
 use self::outputs::Outputs;
 use crate::evidence_files::read_document;
 use crate::inputs::Input;
-use crate::load::{self, Refusal};
+use crate::load::{self, Loaded, Refusal};
 use crate::options::{AnalysisFlags, ReadingFlags};
 use crate::output::{self, Destination};
 use crate::progress::Progress;
+use crate::run_flags::RunFlags;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -56,11 +57,14 @@ pub struct Flags {
     #[command(flatten)]
     analysis: AnalysisFlags,
     #[command(flatten)]
+    runs: RunFlags,
+    #[command(flatten)]
     reading: ReadingFlags,
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = flags.analysis.apply(flags.reading.options())?;
+    let run_options = flags.runs.options()?;
     let stated = Stated {
         labels: unique("--label", &flags.label)?,
         metrics: unique("--metric", &flags.metric)?,
@@ -74,21 +78,21 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let attached = outputs.gather(&flags.attach, &mut seen)?;
     let mut attached = Vec::from_iter(attached.0.into_iter().zip(attached.1));
     let threads = flags.reading.threads();
-    let outcomes = load::analyse_all(&inputs, &options, threads)?;
+    let outcomes = load::analyse_all(&inputs, &options, &run_options, threads)?;
 
     let (mut report, mut subjects, mut traces) = (Report::default(), BTreeMap::new(), Vec::new());
     for ((name, input), outcome) in names.into_iter().zip(inputs).zip(outcomes) {
         let label = input.label();
         match outcome {
-            Ok(analysis) => {
+            Ok(Loaded::Trace(analysis)) => {
                 let warnings = analysis.warnings.iter();
                 warnings.for_each(|it| output::warning(&format!("{label}: {}", it.message)));
                 let (size_bytes, sha256) = (analysis.size_bytes, analysis.sha256.clone());
                 subjects.insert(name.clone(), Fingerprint { size_bytes, sha256 });
                 traces.push(name);
-                crate::report::add(&mut report, &input, Ok(analysis));
+                crate::report::add(&mut report, &input, Ok(Loaded::Trace(analysis)));
             }
-            Err(Refusal::Skipped(_)) => attached.push((name, input)),
+            Ok(Loaded::Runs(_)) | Err(Refusal::Skipped(_)) => attached.push((name, input)),
             Err(Refusal::Failed(why)) => bail!("{label}: {why} (--attach seals a file unread)"),
         }
     }

@@ -169,14 +169,19 @@ impl FromStr for Tolerance {
 
 /// A number with a unit that suits `unit`, in nanoseconds, bytes or as a plain ratio.
 fn quantity(text: &str, unit: Unit, may_be_bare: bool) -> Result<f64, String> {
-    let number =
-        text.trim_end_matches(|character: char| character.is_alphabetic() || character == '%');
+    let number = text
+        .trim_end_matches(|character: char| character.is_alphabetic() || "%/°".contains(character));
     let (suffix, number) = (&text[number.len()..], number.trim());
     let binary = |power| decimal(number, 0).map(|value| value * 1024_f64.powi(power));
     let value = match (unit, suffix) {
-        (Unit::Ratio | Unit::Count, "") | (Unit::Ns, "ns") | (Unit::Bytes, "B") => {
-            decimal(number, 0)
-        }
+        (Unit::Ratio | Unit::Count | Unit::Number | Unit::Watts | Unit::Celsius, "")
+        | (Unit::Ns, "ns")
+        | (Unit::Bytes, "B")
+        | (Unit::Watts, "W")
+        | (Unit::Celsius, "C" | "°C") => decimal(number, 0),
+        (Unit::BytesPerSecond, "MB/s") => decimal(number, 6),
+        (Unit::BytesPerSecond, "GB/s") => decimal(number, 9),
+        (Unit::BytesPerSecond, "Gb/s") => decimal(number, 9).map(|bits| bits / 8.0),
         (_, "") if may_be_bare => decimal(number, 0),
         (Unit::Ratio, "%") => decimal(number, -2),
         (Unit::Ns, "us" | "µs" | "μs") | (Unit::Bytes, "kB" | "KB") => decimal(number, 3),
@@ -191,7 +196,10 @@ fn quantity(text: &str, unit: Unit, may_be_bare: bool) -> Result<f64, String> {
         Unit::Ns => "a time such as 120ms (ns, us, ms, s)",
         Unit::Ratio => "a ratio from 0 to 1, or a percentage such as 60%",
         Unit::Bytes => "a size such as 70GB or 512MiB",
-        Unit::Count => "a plain number",
+        Unit::Count | Unit::Number => "a plain number",
+        Unit::BytesPerSecond => "a bandwidth such as 400GB/s",
+        Unit::Watts => "a power such as 700W",
+        Unit::Celsius => "a temperature such as 85C",
     };
     value
         .filter(|&value| unit != Unit::Ratio || value <= 1.0)

@@ -1,0 +1,127 @@
+//! A log's text, without what terminals, editors and launchers add to it.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+/// One file, and what identifies it in a report.
+pub struct Log {
+    pub file: String,
+    pub size_bytes: u64,
+    pub sha256: String,
+    pub text: Text,
+}
+
+/// Lines that end in `\n`, but for a last one that was cut. It has no byte order marks, colour
+/// codes, or task labels of `srun -l` and `mpirun --tag-output`.
+pub struct Text {
+    text: String,
+    /// The task that wrote each line.
+    tasks: Vec<Option<u32>>,
+}
+
+impl Text {
+    pub fn clean(bytes: &[u8]) -> Self {
+        let raw = String::from_utf8_lossy(bytes);
+        let (mut text, mut tasks) = (String::with_capacity(raw.len()), Vec::new());
+        for piece in raw.split_inclusive('\n') {
+            // A lone carriage return starts a line anew, as progress bars do.
+            for line in piece.trim_end_matches(['\n', '\r']).split('\r') {
+                let line = without_escapes(line);
+                let (task, line) = without_label(line.trim_start_matches('\u{feff}'));
+                tasks.push(task);
+                text.push_str(line);
+                text.push('\n');
+            }
+        }
+        if !raw.ends_with(['\n', '\r']) {
+            text.pop();
+        }
+        Self { text, tasks }
+    }
+
+    /// The text of each task, if several printed a line that `starts` a run of their own, as when
+    /// `srun -l` runs a test on each node. Otherwise the whole text.
+    pub fn by_task(&self, starts: fn(&str) -> bool) -> Vec<(Option<u32>, Cow<'_, str>)> {
+        let labelled = || self.tasks.iter().zip(self.text.split_inclusive('\n'));
+        let mut starters = labelled().filter_map(|(task, line)| task.filter(|_| starts(line)));
+        let first = starters.next();
+        if starters.all(|task| Some(task) == first) {
+            return vec![(None, Cow::Borrowed(&self.text))];
+        }
+        let mut texts = BTreeMap::<_, Cow<str>>::new();
+        labelled().for_each(|(task, line)| texts.entry(*task).or_default().to_mut().push_str(line));
+        texts.into_iter().collect()
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
+}
+
+fn without_escapes(line: &str) -> Cow<'_, str> {
+    if !line.contains('\x1b') {
+        return Cow::Borrowed(line);
+    }
+    let mut pieces = line.split('\x1b');
+    let first = pieces.next();
+    let rest = pieces.map(|piece| {
+        let after = match piece.as_bytes() {
+            [b'[', ..] => piece[1..].split_once(|last| ('@'..='~').contains(&last)),
+            [b']', ..] => piece.split_once('\x07'),
+            [b'(', ..] => piece.split_at_checked(2),
+            _ => piece.split_at_checked(1),
+        };
+        after.map_or("", |(_, after)| after)
+    });
+    Cow::Owned(first.into_iter().chain(rest).collect())
+}
+
+/// `  3: text` from srun, or `[1,3]<stdout>:text` from Open MPI.
+fn without_label(line: &str) -> (Option<u32>, &str) {
+    let srun = || {
+        let digits = line.trim_start_matches(' ');
+        let rest = digits.trim_start_matches(|digit: char| digit.is_ascii_digit());
+        let text = rest.strip_prefix(": ").or((rest == ":").then_some(""))?;
+        Some((digits[..digits.len() - rest.len()].parse().ok()?, text))
+    };
+    let open_mpi = || {
+        let (job_and_rank, rest) = line.strip_prefix('[')?.split_once(']')?;
+        let text = rest.strip_prefix("<stdout>:").or(rest.strip_prefix("<stderr>:"))?;
+        Some((job_and_rank.rsplit(',').next()?.parse().ok()?, text))
+    };
+    srun().or_else(open_mpi).map_or((None, line), |(task, text)| (Some(task), text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_was_added_is_taken_away() {
+        for (saved, clean) in [
+            ("\u{feff}a\r\nb\r\r\nc\rd", "a\nb\nc\nd"),
+            ("\x1b[1;32mPass\x1b(B\x1b[m \x1b]0;title\x07ok\n", "Pass ok\n"),
+            (" 0: # a\n12:\n[1,3]<stdout>:b\n", "# a\n\nb\n"),
+            ("12:30: noon\n[rank0]: x\n", "12:30: noon\n[rank0]: x\n"),
+            ("", ""),
+        ] {
+            assert_eq!(&*Text::clean(saved.as_bytes()), clean);
+        }
+    }
+
+    #[test]
+    fn tasks_are_parted_only_if_each_has_a_run() {
+        let texts = |saved: &str| {
+            let text = Text::clean(saved.as_bytes());
+            let parts = text.by_task(|line| line.starts_with("go"));
+            Vec::from_iter(parts.into_iter().map(|(_, text)| text.into_owned()))
+        };
+        assert_eq!(texts("0: go\n1: go\n0: a\n1: b\n"), ["go\na\n", "go\nb\n"]);
+        assert_eq!(texts("0: go\n1: b\n0: go\n"), ["go\nb\ngo\n"]);
+    }
+}

@@ -1,0 +1,64 @@
+//! The results of any number of logs. They are top-level arrays of the report.
+
+use serde::{Deserialize, Serialize};
+
+use crate::collectives::CollectiveBenchmark;
+use crate::diagnostics::Diagnostic;
+use crate::telemetry::Telemetry;
+use crate::{Attempt, Measurement, RunMetric};
+
+/// The metrics of each kind of run.
+pub static METRICS: &[&[&RunMetric]] = &[];
+
+/// Every entry has `file`, `size_bytes` and `sha256`, and depends on that file and the options
+/// alone. That is all that `seal` and `verify` need to know of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Runs {
+    /// The runs of nccl-tests, in the order of their files. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub collective_benchmarks: Vec<CollectiveBenchmark>,
+    /// The runs of `dcgmi diag`. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub diagnostics: Vec<Diagnostic>,
+    /// Samples from nvidia-smi and dcgm-exporter. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub telemetry: Vec<Telemetry>,
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// It ran to its end, and found no fault.
+    Complete,
+    /// It reported an error or a fault.
+    Failed,
+    /// It hung, was killed, was cut off or tested nothing.
+    Incomplete,
+}
+
+impl Runs {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.collective_benchmarks.extend(other.collective_benchmarks);
+        self.diagnostics.extend(other.diagnostics);
+        self.telemetry.extend(other.telemetry);
+    }
+
+    /// What budgets, baselines and diffs work on.
+    pub fn measurements(&self) -> Vec<Measurement> {
+        let kinds: [Vec<Measurement>; 0] = [];
+        kinds.concat()
+    }
+
+    /// What must have gone well for `check` to pass.
+    pub fn attempts(&self) -> Vec<Attempt> {
+        let kinds: [Vec<Attempt>; 0] = [];
+        kinds.concat()
+    }
+}

@@ -1,0 +1,59 @@
+//! Statistics of finite values. Each is `None` for no values.
+
+pub fn mean(values: &[f64]) -> Option<f64> {
+    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+}
+
+pub fn median(values: &[f64]) -> Option<f64> {
+    let sorted = sorted(values);
+    Some(sorted.get(sorted.len() / 2)?.midpoint(sorted[(sorted.len() - 1) / 2]))
+}
+
+/// Interpolated linearly at `share * (n - 1)`, as NumPy does.
+pub fn quantile(values: &[f64], share: f64) -> Option<f64> {
+    let sorted = sorted(values);
+    let place = share * sorted.len().checked_sub(1)? as f64;
+    let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
+    Some(below + (above - below) * place.fract())
+}
+
+/// By nearest rank, so it is one of the values.
+pub fn p95(values: &[f64]) -> Option<f64> {
+    Some(sorted(values)[(values.len() * 95).div_ceil(100).checked_sub(1)?])
+}
+
+pub fn peak(values: &[f64]) -> Option<f64> {
+    values.iter().copied().reduce(f64::max)
+}
+
+/// The range over the median; `None` for fewer than two values.
+pub fn spread(values: &[f64]) -> Option<f64> {
+    let [least, .., most] = sorted(values)[..] else { return None };
+    median(values).filter(|&median| median > 0.0).map(|median| (most - least) / median)
+}
+
+fn sorted(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_follows_its_definition() {
+        let values = [4.0, 1.0, 2.0, 9.0];
+        let found = [mean, median, p95, peak, spread].map(|statistic| statistic(&values));
+        assert_eq!(found, [4.0, 3.0, 9.0, 9.0, 8.0 / 3.0].map(Some));
+        assert_eq!(quantile(&values, 0.25), Some(1.75));
+        assert_eq!(p95(&Vec::from_iter((1..=20).map(f64::from))), Some(19.0));
+    }
+
+    #[test]
+    fn undefined_is_not_zero() {
+        assert_eq!([mean, median, p95, peak, spread].map(|statistic| statistic(&[])), [None; 5]);
+        assert_eq!((quantile(&[], 0.5), spread(&[1.0])), (None, None));
+    }
+}
