@@ -18,6 +18,7 @@ mod results;
 mod run_flags;
 mod seal;
 mod verify;
+mod workload_flags;
 
 use std::process::ExitCode;
 

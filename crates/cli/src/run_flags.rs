@@ -5,6 +5,8 @@ use bytesize::ByteSize;
 use clap::Args;
 use kerntime_runs::Options;
 
+use crate::workload_flags::WorkloadFlags;
+
 #[derive(Args)]
 #[command(next_help_heading = "Logs")]
 pub struct RunFlags {
@@ -20,6 +22,8 @@ pub struct RunFlags {
     /// The ranks of an acceptance summary's scenarios, such as 'single-*=8,dual-*=16'
     #[arg(long, value_name = "SCENARIO=N,...", value_delimiter = ',', value_parser = parse_ranks)]
     ranks: Vec<(String, u64)>,
+    #[command(flatten)]
+    workload: WorkloadFlags,
 }
 
 impl RunFlags {
@@ -31,6 +35,7 @@ impl RunFlags {
             columns: self.columns.clone(),
             size_bytes,
             scenario_ranks: self.ranks.iter().cloned().collect(),
+            workload: self.workload.workload()?,
         })
     }
 }

@@ -5,7 +5,7 @@ use kerntime_report::Report;
 use crate::escape;
 
 pub fn json(report: &Report) -> String {
-    pretty(report)
+    pretty(&report.in_full())
 }
 
 pub(crate) fn pretty(document: &impl serde::Serialize) -> String {

@@ -2,6 +2,7 @@
 
 use kerntime_analysis::{Analysis, METHOD};
 use kerntime_runs::Runs;
+use kerntime_runs::training::Benchmark;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -10,6 +11,17 @@ const STATEMENT_FAMILY: &str = "https://in-toto.io/Statement/";
 const SCHEMA: &str = "kerntime.report/1";
 
 /// What `kerntime report --format json` writes. Later releases may add fields and enum values.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Report"))]
+pub struct FullReport<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    /// Each sweep and published table, and the training logs. Absent if there are none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    benchmarks: Vec<Benchmark>,
+}
+
+/// The results of each input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Report {
@@ -87,6 +99,11 @@ struct Predicate<'a> {
 }
 
 impl Report {
+    /// With what follows from several inputs together.
+    pub fn in_full(&self) -> FullReport<'_> {
+        FullReport { report: self, benchmarks: self.benchmarks() }
+    }
+
     /// Whether text that starts like this may be a report or evidence.
     pub fn may_start(head: &[u8]) -> bool {
         let head = String::from_utf8_lossy(head);

@@ -12,6 +12,7 @@ mod options;
 mod results;
 pub mod statistics;
 pub mod telemetry;
+pub mod training;
 
 pub use crate::log::{Log, Text};
 pub use crate::measurement::{Attempt, Measurement, RunMetric, Unit, Verdict};
@@ -26,7 +27,7 @@ struct Format {
     read: fn(&Log, &Options, &mut Runs) -> Result<(), String>,
 }
 
-const FORMATS: &[Format] = &[];
+const FORMATS: &[Format] = &[training::LOG, training::RECORD, training::TABLE];
 
 /// Whether a file that starts like this is worth reading whole.
 pub fn recognises(head: &Text, options: &Options) -> bool {

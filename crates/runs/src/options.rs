@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::training::Workload;
+
 /// Evidence keeps these, so that a log is read again as it was sealed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,4 +18,6 @@ pub struct Options {
     pub size_bytes: Option<u64>,
     /// The ranks of an acceptance summary's scenarios, by name; a `*` in a name matches anything.
     pub scenario_ranks: BTreeMap<String, u64>,
+    /// Facts about a training job, which come before those in its log.
+    pub workload: Workload,
 }

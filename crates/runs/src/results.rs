@@ -5,10 +5,12 @@ use serde::{Deserialize, Serialize};
 use crate::collectives::CollectiveBenchmark;
 use crate::diagnostics::Diagnostic;
 use crate::telemetry::Telemetry;
+use crate::training::published::BenchmarkTable;
+use crate::training::{SweepRecord, TrainingLog};
 use crate::{Attempt, Measurement, RunMetric};
 
 /// The metrics of each kind of run.
-pub static METRICS: &[&[&RunMetric]] = &[];
+pub static METRICS: &[&[&RunMetric]] = &[crate::training::METRICS];
 
 /// Every entry has `file`, `size_bytes` and `sha256`, and depends on that file and the options
 /// alone. That is all that `seal` and `verify` need to know of it.
@@ -24,6 +26,15 @@ pub struct Runs {
     /// Samples from nvidia-smi and dcgm-exporter. Absent if there are none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub telemetry: Vec<Telemetry>,
+    /// The steps in training logs. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub training_logs: Vec<TrainingLog>,
+    /// What `kerntime sweep` recorded of each attempt. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sweep_records: Vec<SweepRecord>,
+    /// Published tables and indexes of training runs. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub benchmark_tables: Vec<BenchmarkTable>,
 }
 
 /// How a run ended.
@@ -48,6 +59,9 @@ impl Runs {
         self.collective_benchmarks.extend(other.collective_benchmarks);
         self.diagnostics.extend(other.diagnostics);
         self.telemetry.extend(other.telemetry);
+        self.training_logs.extend(other.training_logs);
+        self.sweep_records.extend(other.sweep_records);
+        self.benchmark_tables.extend(other.benchmark_tables);
     }
 
     /// What budgets, baselines and diffs work on.

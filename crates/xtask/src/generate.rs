@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use kerntime_report::Report;
+use kerntime_report::FullReport;
 use kerntime_simulator::Job;
 use schemars::generate::SchemaSettings;
 
@@ -24,7 +24,7 @@ pub fn run() -> Result<()> {
 
 fn schema() -> Result<String> {
     let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
-    Ok(serde_json::to_string_pretty(&generator.into_root_schema_for::<Report>())? + "\n")
+    Ok(serde_json::to_string_pretty(&generator.into_root_schema_for::<FullReport>())? + "\n")
 }
 
 fn sample_text() -> Vec<u8> {

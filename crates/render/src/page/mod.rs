@@ -1,5 +1,6 @@
 //! What people are shown of a report, as blocks that any format can draw.
 
+pub(crate) mod benchmark;
 pub(crate) mod chart;
 pub(crate) mod charts;
 pub(crate) mod device;
@@ -10,6 +11,7 @@ pub(crate) mod verification;
 
 use kerntime_analysis::Activity;
 use kerntime_report::{FileNote, Report, TraceReport};
+use kerntime_runs::training::SweptFiles;
 
 pub use self::tables::TableName;
 use crate::units;
@@ -185,6 +187,10 @@ impl Split {
 
 pub(crate) fn blocks(report: &Report, view: &View) -> Vec<Block> {
     let mut blocks = Vec::new();
+    // A sweep's own view sums up its traces.
+    if report.unswept_traces().next().is_none() && !view.shows_each_device() {
+        return beside_traces(report, view);
+    }
     if report.traces.len() > 1 && !view.shows_each_device() {
         overview::of_traces(&report.traces, view, &mut blocks);
     } else {
@@ -196,7 +202,7 @@ pub(crate) fn blocks(report: &Report, view: &View) -> Vec<Block> {
 
 /// All that a report holds but its traces.
 pub(crate) fn beside_traces(report: &Report, view: &View) -> Vec<Block> {
-    let mut blocks = Vec::new();
+    let mut blocks = benchmark::blocks(report, view);
     match &report.errors[..] {
         errors if view.full || errors.len() <= 3 => {
             blocks.extend(errors.iter().map(|error| {
@@ -207,10 +213,13 @@ pub(crate) fn beside_traces(report: &Report, view: &View) -> Vec<Block> {
             blocks.push(Block::Warning(format!("No result for {}.", file_list(errors, view))))
         }
     }
-    if !report.skipped.is_empty() {
+    let swept = SweptFiles::of(&report.runs.sweep_records);
+    let skipped =
+        Vec::from_iter(report.skipped.iter().filter(|it| !swept.has(&it.file, "")).cloned());
+    if !skipped.is_empty() {
         blocks.push(Block::Paragraph(format!(
             "Skipped, as not traces: {}.",
-            file_list(&report.skipped, view)
+            file_list(&skipped, view)
         )));
     }
     blocks

@@ -1,0 +1,111 @@
+//! The flags that describe a training job, for throughput and MFU.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Error, Result, ensure};
+use clap::Args;
+use kerntime_runs::training::{PRECISIONS, Workload, from_model_config};
+
+const MAX_SETTINGS_BYTES: u64 = 10_000_000;
+
+#[derive(Args)]
+#[command(next_help_heading = "Training")]
+pub struct WorkloadFlags {
+    /// The GPUs of the whole job
+    #[arg(long, value_name = "N")]
+    gpus: Option<u64>,
+    /// Samples in one step, over all GPUs
+    #[arg(long, value_name = "N", conflicts_with = "batch_per_gpu")]
+    global_batch: Option<u64>,
+    /// Samples in one step, for each GPU
+    #[arg(long, value_name = "N")]
+    batch_per_gpu: Option<u64>,
+    /// Tokens in one sample
+    #[arg(long, value_name = "N")]
+    seq_len: Option<u64>,
+    /// A Hugging Face config.json, for the next three
+    #[arg(long, value_name = "FILE")]
+    model_config: Option<PathBuf>,
+    /// The parameters that a token passes through, such as 8.03B
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    parameters: Option<u64>,
+    /// The model's transformer layers
+    #[arg(long, value_name = "N")]
+    layers: Option<u64>,
+    /// The width of its attention
+    #[arg(long, value_name = "N")]
+    hidden_size: Option<u64>,
+    /// Training FLOPs for one token, in place of the model's shape
+    #[arg(long, value_name = "N")]
+    flops_per_token: Option<f64>,
+    /// The GPU as nvidia-smi names it, for its peak
+    #[arg(long, value_name = "NAME")]
+    gpu_name: Option<String>,
+    /// The precision whose peak counts [default: bf16]
+    #[arg(long, value_name = "NAME", value_parser = PRECISIONS, ignore_case = true)]
+    precision: Option<String>,
+    /// One GPU's dense peak, in place of the built-in one
+    #[arg(long, value_name = "TFLOPS")]
+    peak_tflops: Option<f64>,
+    /// The GPU's clocks.max.sm, for MFU at the configured clock
+    #[arg(long, value_name = "MHZ")]
+    max_sm_clock_mhz: Option<u64>,
+    /// Leave out this many steps of a log or an attempt [default: until they are stable]
+    #[arg(long, value_name = "N")]
+    warmup: Option<u64>,
+    /// Find the best setting for each value of these [default: GPU, model, sequence and GPU count]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    group_by: Option<Vec<String>>,
+}
+
+impl WorkloadFlags {
+    pub fn workload(&self) -> Result<Workload> {
+        let flags = Workload {
+            gpus: self.gpus,
+            global_batch: self.global_batch,
+            batch_per_gpu: self.batch_per_gpu,
+            seq_len: self.seq_len,
+            parameters: self.parameters,
+            layers: self.layers,
+            hidden_size: self.hidden_size,
+            flops_per_token: self.flops_per_token,
+            gpu_name: self.gpu_name.clone(),
+            precision: self.precision.as_deref().map(str::to_ascii_lowercase),
+            peak_tflops: self.peak_tflops,
+            max_sm_clock_mhz: self.max_sm_clock_mhz,
+            warmup: self.warmup,
+            group_by: self.group_by.clone(),
+        };
+        flags.check().map_err(Error::msg)?;
+        let shape = self.model_config.as_deref().map(model_shape).transpose()?;
+        Ok(flags.or(&shape.unwrap_or_default()))
+    }
+}
+
+pub fn model_shape(path: &Path) -> Result<Workload> {
+    let shape = read_settings(path).and_then(|json| from_model_config(&json).map_err(Error::msg));
+    shape.with_context(|| path.display().to_string())
+}
+
+/// A small file that a person wrote, in whatever encoding their editor chose.
+pub fn read_settings(path: &Path) -> Result<String> {
+    let bytes = kerntime_trace::read_text(File::open(path)?, MAX_SETTINGS_BYTES + 1)?;
+    ensure!(bytes.len() as u64 <= MAX_SETTINGS_BYTES, "it is over 10 MB, so it is another file");
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn parse_count(text: &str) -> Result<u64, &'static str> {
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let power = match &*text[number.len()..].to_ascii_uppercase() {
+        "" => Some(""),
+        "K" => Some("e3"),
+        "M" => Some("e6"),
+        "B" | "G" => Some("e9"),
+        "T" => Some("e12"),
+        _ => None,
+    };
+    let count = power.and_then(|power| format!("{number}{power}").parse::<f64>().ok());
+    let count = count.filter(|count| (1.0..9e15).contains(count) && count.fract() == 0.0);
+    count.map(|count| count as u64).ok_or("expected a count, such as 124439808, 350M or 8.03B")
+}

@@ -1,0 +1,325 @@
+//! One run of one setting, in the same shape whether a sweep, a log or a table told of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    AttemptRecord, Caveat, Ending, LoggedStep, Mfu, OutOfMemory, Settings, StepStatistics,
+    TrainingLog, Utilisation, Workload, steps,
+};
+use crate::statistics::{mean, median, p95};
+
+/// One run of one setting. Only a complete one has steps, throughput and MFU.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Attempt {
+    /// The name of its folder, its log, or its row or run in a published table.
+    pub id: String,
+    pub settings: Settings,
+    /// Counted from 1.
+    pub repeat: Option<u32>,
+    pub outcome: Ending,
+    pub exit_status: Option<i32>,
+    /// In the form of RFC 3339.
+    pub started: Option<String>,
+    pub duration_ns: Option<u64>,
+    pub out_of_memory: Option<OutOfMemory>,
+    /// Why it is not complete, in the words of its log.
+    pub error: Option<String>,
+    /// The files that it was read from.
+    pub files: Vec<String>,
+    /// Which of the report's `training_logs` holds its steps.
+    pub log_sha256: Option<String>,
+    /// All that is known of the job, from flags, the log, the settings and NVML, in that order.
+    pub workload: Workload,
+    pub steps: Option<StepStatistics>,
+    pub throughput: Throughput,
+    pub mfu: Option<Mfu>,
+    /// What MFU lacks, for people.
+    pub mfu_unavailable: Option<String>,
+    /// The median of what the framework printed, by its own formula.
+    pub reported_tflops_per_gpu: Option<f64>,
+    /// The last loss.
+    pub loss: Option<f64>,
+    /// Of the fullest GPU, as is the next.
+    pub peak_allocated_bytes: Option<u64>,
+    pub peak_reserved_bytes: Option<u64>,
+    /// Of one GPU.
+    pub memory_total_bytes: Option<u64>,
+    pub utilisation: Option<Utilisation>,
+    pub split: Option<Split>,
+    pub warnings: Vec<Caveat>,
+}
+
+/// Amounts in one step over the median step time, or the median of the rates that a log prints.
+/// Whatever does not say `per_gpu` is for the whole job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Throughput {
+    pub samples_per_step: Option<f64>,
+    /// Null where the rates are a log's own.
+    pub tokens_per_step: Option<f64>,
+    pub samples_per_second: Option<f64>,
+    pub samples_per_second_per_gpu: Option<f64>,
+    pub tokens_per_second: Option<f64>,
+    pub tokens_per_second_per_gpu: Option<f64>,
+}
+
+/// Where a step's time went: the mean over measured steps and GPUs, in four parts that add up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Split {
+    pub compute_ns: u64,
+    pub exposed_comm_ns: u64,
+    pub exposed_copy_ns: u64,
+    pub idle_ns: u64,
+    pub idle_p95_ns: Option<u64>,
+}
+
+/// What an attempt takes from one GPU of a trace.
+pub struct Recorded<'a> {
+    pub file: &'a str,
+    pub sha256: &'a str,
+    pub gpu_name: Option<&'a str>,
+    pub world_size: Option<u64>,
+    pub is_simulated: bool,
+    /// Compute, exposed communication, exposed copies and idle time, in each step.
+    pub steps: Vec<[u64; 4]>,
+    pub peak_allocated_bytes: Option<u64>,
+    pub peak_reserved_bytes: Option<u64>,
+}
+
+impl Attempt {
+    pub(super) fn of_log(log: &TrainingLog) -> Self {
+        let mut attempt = Self {
+            id: log.file.clone(),
+            outcome: log.out_of_memory.as_ref().map_or(Ending::Complete, |_| Ending::OutOfMemory),
+            out_of_memory: log.out_of_memory.clone(),
+            workload: log.given.clone().or(&log.workload),
+            ..Self::default()
+        };
+        attempt.measure(Some(log), &[]);
+        attempt
+    }
+
+    /// `given` overrides what the sweep was told.
+    pub fn of_record(
+        record: &AttemptRecord,
+        given: &Workload,
+        log: Option<&TrainingLog>,
+        gpus: &[&Recorded],
+    ) -> Self {
+        let told = given.clone().or(&record.stated);
+        let told = log.into_iter().fold(told, |told, log| told.or(&log.workload));
+        let traced = Workload {
+            gpus: gpus.iter().find_map(|gpu| gpu.world_size),
+            gpu_name: gpus.iter().find_map(|gpu| gpu.gpu_name).map(str::to_owned),
+            ..Workload::default()
+        };
+        let named = Workload::named_by(&record.settings);
+        let is_batch_assumed = told.global_batch.or(told.batch_per_gpu).is_none()
+            && named.batch_per_gpu.is_some()
+            && !record.settings.contains_key("batch_per_gpu")
+            && !log.is_some_and(|log| log.steps.iter().any(LoggedStep::counts_its_work));
+        let mut workload = told.or(&named).or(&traced);
+        // The clock of this host's GPU says nothing of another kind.
+        if workload.gpu_name.is_none() || workload.gpu_name == record.observed.gpu_name {
+            workload = workload.or(&record.observed);
+        }
+        workload.gpus = workload.gpus.or(Some(gpus.len() as u64).filter(|&count| count > 0));
+        let mut attempt = Self {
+            id: record.id.clone(),
+            settings: record.settings.clone(),
+            repeat: Some(record.repeat),
+            outcome: record.outcome,
+            exit_status: Some(record.exit_status),
+            started: Some(record.started.clone()),
+            duration_ns: Some(record.duration_ns),
+            out_of_memory: record.out_of_memory.clone(),
+            error: record.error.clone(),
+            workload,
+            memory_total_bytes: record.memory_total_bytes,
+            utilisation: record.utilisation,
+            ..Self::default()
+        };
+        attempt.measure(log, gpus);
+        attempt.warn(
+            "batch_taken_per_gpu",
+            is_batch_assumed && attempt.workload.gpus > Some(1),
+            "The parameter for the batch was taken to count samples for each GPU. If it counts them over all GPUs, name it global_batch; if not, batch_per_gpu.",
+        );
+        let is_simulated = gpus.iter().any(|gpu| gpu.is_simulated);
+        attempt.warn("simulated", is_simulated, "The trace is simulated, not measured.");
+        attempt
+    }
+
+    /// For people; `None` if it is complete.
+    pub fn why_not_complete(&self) -> Option<String> {
+        let status = self.exit_status.filter(|_| self.outcome == Ending::Failed);
+        let status = status.map(|status| format!(" with status {status}")).unwrap_or_default();
+        let detail = match self.outcome {
+            Ending::Complete => return None,
+            Ending::OutOfMemory => self.out_of_memory.as_ref().and_then(OutOfMemory::in_words),
+            Ending::TimedOut => self.error.as_ref().map(|line| format!("it last said: {line}")),
+            Ending::Failed => self.error.clone(),
+        };
+        let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
+        Some(format!("{}{status}{detail}", self.outcome.in_words()))
+    }
+
+    fn measure(&mut self, log: Option<&TrainingLog>, gpus: &[&Recorded]) {
+        if let Some(log) = log {
+            self.files.push(log.file.clone());
+            self.log_sha256 = Some(log.sha256.clone());
+            self.loss = log.last_loss;
+            self.peak_allocated_bytes = log.peak_allocated_bytes;
+            self.peak_reserved_bytes = log.peak_reserved_bytes;
+            self.warnings.clone_from(&log.warnings);
+        }
+        for gpu in gpus {
+            self.files.push(gpu.file.to_owned());
+            self.peak_allocated_bytes = self.peak_allocated_bytes.max(gpu.peak_allocated_bytes);
+            self.peak_reserved_bytes = self.peak_reserved_bytes.max(gpu.peak_reserved_bytes);
+        }
+        self.files.dedup();
+        if self.outcome != Ending::Complete {
+            return;
+        }
+        let recovered =
+            "A complete attempt's log says that memory ran out; it may have done less work.";
+        self.warn("complete_with_oom", self.out_of_memory.is_some(), recovered);
+
+        let traced = slowest_of(gpus);
+        let steps = log.map(|log| &log.steps).filter(|steps| !steps.is_empty()).unwrap_or(&traced);
+        let measured = self.leave_out_warmup(steps);
+        if measured.is_empty() {
+            return;
+        }
+        self.reported_tflops_per_gpu = middle(measured, |step| step.tflops_per_gpu);
+        self.throughput = self.throughput_in(measured);
+        self.split = split_of(gpus, self.warmup_of(&traced).0);
+        let mfu = Mfu::of(&self.workload, self.throughput.tokens_per_second_per_gpu);
+        self.warn(
+            "mfu_above_peak",
+            mfu.as_ref().is_ok_and(|mfu| mfu.ratio > 1.0),
+            "MFU is above 100%; check the number of GPUs, the batch, the model's shape and the peak.",
+        );
+        (self.mfu, self.mfu_unavailable) = (mfu.clone().ok(), mfu.err());
+    }
+
+    fn warmup_of(&self, steps: &[LoggedStep]) -> (usize, Option<bool>) {
+        // A rate stands in for a time that is not known, and torchtitan's first line has none.
+        let has_rates = steps.iter().all(|step| step.tokens_per_second_per_gpu.is_some());
+        let length = |step: &LoggedStep| match step.tokens_per_second_per_gpu {
+            Some(rate) if has_rates => Some(1.0 / rate),
+            _ => Some(step.time_ns? as f64),
+        };
+        match self.workload.warmup {
+            Some(count) => (usize::try_from(count).unwrap_or(usize::MAX).min(steps.len()), None),
+            None => steps::warmup(&Vec::from_iter(steps.iter().filter_map(length))),
+        }
+    }
+
+    fn leave_out_warmup<'a>(&mut self, steps: &'a [LoggedStep]) -> &'a [LoggedStep] {
+        let (warmup, stable) = self.warmup_of(steps);
+        let measured = &steps[warmup..];
+        let times = Vec::from_iter(measured.iter().filter_map(|step| Some(step.time_ns? as f64)));
+        self.steps = StepStatistics::of(&times, warmup, stable);
+        self.warn(
+            "short_run",
+            stable.is_none() && self.workload.warmup.is_none() && !steps.is_empty(),
+            "With under 16 steps, warm-up cannot be told apart, so every step counts. Run more, or give --warmup.",
+        );
+        self.warn(
+            "never_stable",
+            stable == Some(false),
+            "The step time never settled, so the first half of the steps, 50 at most, was taken as warm-up.",
+        );
+        self.warn(
+            "all_warmup",
+            measured.is_empty() && !steps.is_empty(),
+            "--warmup leaves no step to measure.",
+        );
+        measured
+    }
+
+    fn throughput_in(&mut self, steps: &[LoggedStep]) -> Throughput {
+        let Workload { gpus, global_batch, batch_per_gpu, seq_len, .. } = self.workload;
+        let float = |count: Option<u64>| count.map(|count| count as f64);
+        let (gpus, seq_len) = (float(gpus), float(seq_len));
+        let counted = |count: fn(&LoggedStep) -> Option<u64>| middle(steps, |it| float(count(it)));
+        let both = |[all, each]: [Option<f64>; 2]| {
+            [all.or_else(|| Some(each? * gpus?)), each.or_else(|| Some(all? / gpus?))]
+        };
+        let or_else = |first: [Option<f64>; 2], second| match first {
+            [None, None] => second,
+            _ => first,
+        };
+        let scaled = |pair: [Option<f64>; 2], by: Option<f64>| pair.map(|it| Some(it? * by?));
+
+        let samples = [counted(|step| step.samples), counted(|step| step.samples_per_gpu)];
+        let tokens = [counted(|step| step.tokens), counted(|step| step.tokens_per_gpu)];
+        let samples = both(or_else(samples, [global_batch, batch_per_gpu].map(float)));
+        let tokens = or_else(both(tokens), scaled(samples, seq_len));
+        let printed = both([
+            middle(steps, |step| step.tokens_per_second),
+            middle(steps, |step| step.tokens_per_second_per_gpu),
+        ]);
+        let per_second = self.steps.as_ref().map(|steps| 1e9 / steps.median_ns as f64);
+        let token_rates = or_else(printed, scaled(tokens, per_second));
+        let sample_rates = scaled(printed, seq_len.map(f64::recip));
+        let sample_rates = or_else(sample_rates, scaled(samples, per_second));
+        let sizes = || steps.iter().map(|step| step.samples.or(step.samples_per_gpu));
+        self.warn(
+            "batch_varies",
+            sizes().min() != sizes().max(),
+            "The batch changes from step to step; throughput is the median batch over the median time.",
+        );
+        Throughput {
+            samples_per_step: samples[0],
+            tokens_per_step: tokens[0].filter(|_| printed == [None, None]),
+            samples_per_second: sample_rates[0],
+            samples_per_second_per_gpu: sample_rates[1],
+            tokens_per_second: token_rates[0],
+            tokens_per_second_per_gpu: token_rates[1],
+        }
+    }
+
+    pub(super) fn warn(&mut self, code: &str, applies: bool, message: &str) {
+        self.warnings.extend(Caveat::new(code, applies.into(), message));
+    }
+}
+
+fn middle(steps: &[LoggedStep], value: impl Fn(&LoggedStep) -> Option<f64>) -> Option<f64> {
+    median(&Vec::from_iter(steps.iter().filter_map(value)))
+}
+
+/// A job's step lasts as long as its slowest GPU's.
+fn slowest_of(gpus: &[&Recorded]) -> Vec<LoggedStep> {
+    let count = gpus.iter().map(|gpu| gpu.steps.len()).max().unwrap_or(0);
+    let step = |at: usize| LoggedStep {
+        step: at as u64,
+        time_ns: gpus
+            .iter()
+            .filter_map(|gpu| {
+                Some(gpu.steps.get(at)?.iter().fold(0, |sum, &ns| ns.saturating_add(sum)))
+            })
+            .max(),
+        ..LoggedStep::default()
+    };
+    (0..count).map(step).collect()
+}
+
+fn split_of(gpus: &[&Recorded], warmup: usize) -> Option<Split> {
+    let part = |part: usize| {
+        let steps = gpus.iter().flat_map(|gpu| gpu.steps.iter().skip(warmup));
+        Vec::from_iter(steps.map(|step| step[part] as f64))
+    };
+    let average = |at| Some(mean(&part(at))?.round() as u64);
+    Some(Split {
+        compute_ns: average(0)?,
+        exposed_comm_ns: average(1)?,
+        exposed_copy_ns: average(2)?,
+        idle_ns: average(3)?,
+        idle_p95_ns: p95(&part(3)).map(|ns| ns as u64),
+    })
+}

@@ -1,0 +1,101 @@
+//! Joins each attempt's record to its log and traces. It goes by their hashes, since the files of
+//! two sweeps share their names and files dropped on the page may have no folders.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::benchmark::in_order;
+use super::{Attempt, Benchmark, LOG_FILE, Origin, PLAN_FILE, Recorded, SweepRecord, TrainingLog};
+use crate::Runs;
+
+/// The benchmarks in `runs`. `gpus` are the GPUs of every trace that was read with them.
+pub fn benchmarks(runs: &Runs, gpus: &[Recorded]) -> Vec<Benchmark> {
+    let by_hash = BTreeMap::from_iter(runs.training_logs.iter().map(|log| (&*log.sha256, log)));
+    let by_name = BTreeMap::from_iter(runs.training_logs.iter().map(|log| (&*log.file, log)));
+    let mut traces = BTreeMap::<_, Vec<&Recorded>>::new();
+    for gpu in gpus {
+        let of_trace = traces.entry(gpu.sha256).or_default();
+        if of_trace.first().is_none_or(|first| first.file == gpu.file) {
+            of_trace.push(gpu);
+        }
+    }
+
+    let swept = SweptFiles::of(&runs.sweep_records);
+    let (mut sweeps, mut taken) = (BTreeMap::<_, (_, Vec<_>)>::new(), BTreeSet::new());
+    // A file that is given twice is still one attempt.
+    for entry in runs.sweep_records.iter().filter(|entry| taken.insert(&entry.sha256)) {
+        let record = &entry.record;
+        let beside = by_name.get(&*format!("{}{LOG_FILE}", entry.folder())).copied();
+        let hash = record.files.get(LOG_FILE);
+        let own = beside.filter(|log| Some(&log.sha256) == hash);
+        let log = own.or_else(|| by_hash.get(&**hash?).copied());
+        // Another sweep's log may have the same name.
+        let edited = beside.filter(|it| log.is_none() && !swept.hashes.contains(&*it.sha256));
+        let recorded = record.files.values().filter_map(|hash| traces.get(&**hash));
+        let recorded = Vec::from_iter(recorded.flatten().copied());
+        let mut attempt = Attempt::of_record(record, &entry.given, log.or(edited), &recorded);
+        attempt.files.insert(0, entry.file.clone());
+        let changed = "The log has changed since the attempt ended.";
+        attempt.warn("log_changed", edited.is_some(), changed);
+        let lost =
+            "The log is not among the inputs, so its steps are unknown; give the whole folder.";
+        attempt.warn("log_missing", log.or(edited).is_none() && record.logged_steps > 0, lost);
+        let sweep = sweeps.entry((&record.sweep, &record.command));
+        let sweep = sweep.or_insert((record.doubling.as_deref(), Vec::new()));
+        sweep.1.push(attempt);
+    }
+
+    let mut benchmarks = Vec::new();
+    for ((name, _), (doubling, mut attempts)) in sweeps {
+        attempts.sort_by(|a, b| in_order(&a.settings, &b.settings).then(a.repeat.cmp(&b.repeat)));
+        benchmarks.push(Benchmark::new(name, Origin::Sweep, attempts, doubling));
+    }
+    benchmarks.extend(of_logs(runs, &swept));
+    for table in &runs.benchmark_tables {
+        let mut benchmark = Benchmark::new(&table.file, table.origin, table.rows.clone(), None);
+        benchmark.warnings.extend(table.warnings.clone());
+        benchmarks.push(benchmark);
+    }
+    benchmarks
+}
+
+fn of_logs(runs: &Runs, swept: &SweptFiles) -> Option<Benchmark> {
+    let mut seen = BTreeSet::new();
+    let is_alone =
+        |log: &&TrainingLog| !swept.has(&log.file, &log.sha256) && seen.insert(log.sha256.clone());
+    let mut attempts =
+        Vec::from_iter(runs.training_logs.iter().filter(is_alone).map(Attempt::of_log));
+    for attempt in &mut attempts {
+        attempt.settings.insert("log".to_owned(), attempt.id.clone());
+    }
+    let name = match &attempts[..] {
+        [] => return None,
+        [only] => only.id.clone(),
+        _ => "Training logs".to_owned(),
+    };
+    Some(Benchmark::new(&name, Origin::Logs, attempts, None))
+}
+
+/// The files that belong to some attempt, and so are not results of their own.
+pub struct SweptFiles<'a> {
+    folders: BTreeSet<&'a str>,
+    hashes: BTreeSet<&'a str>,
+}
+
+impl<'a> SweptFiles<'a> {
+    pub fn of(records: &'a [SweepRecord]) -> Self {
+        let hashes = records.iter().flat_map(|entry| entry.record.files.values());
+        Self {
+            folders: records.iter().map(SweepRecord::folder).collect(),
+            hashes: hashes.map(String::as_str).collect(),
+        }
+    }
+
+    /// `sha256` is empty where it is not known.
+    pub fn has(&self, file: &str, sha256: &str) -> bool {
+        let mut folders = file.match_indices('/').map(|(at, _)| &file[..=at]);
+        self.hashes.contains(sha256)
+            || folders.any(|folder| self.folders.contains(folder))
+            || (file == LOG_FILE && self.folders.contains(""))
+            || (file.rsplit('/').next() == Some(PLAN_FILE) && !self.folders.is_empty())
+    }
+}

@@ -1,0 +1,58 @@
+//! One JSON object for each step, which any script can print. `docs/benchmarks.md` lists the keys.
+
+use serde_json::Value;
+
+use super::scan::{count, scaled};
+use super::{Framework, LoggedStep, Reader};
+use crate::training::Workload;
+
+const TIMES: [(&str, f64); 3] =
+    [("step_time_ns", 1.0), ("step_time_ms", 1e6), ("step_time_s", 1e9)];
+
+pub(super) fn line(reader: &mut Reader, line: &str) {
+    let Some(start) = line.find('{').filter(|_| line.contains("\"step_time_")) else { return };
+    // What Python's `json` writes for a loss that has diverged.
+    let text =
+        ["NaN", "-Infinity", "Infinity"].iter().fold(line[start..].to_owned(), |text, word| {
+            text.replace(&format!(": {word}"), ":\"nan\"").replace(&format!(":{word}"), ":\"nan\"")
+        });
+    // Ranks that print at once can share a line.
+    let mut objects = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
+    match objects.next() {
+        Some(Ok(first)) => object(reader, &first),
+        _ => return reader.push(Framework::JsonLines, None, None),
+    }
+    objects.map_while(Result::ok).filter(Value::is_object).for_each(|it| object(reader, &it));
+}
+
+fn object(reader: &mut Reader, json: &Value) {
+    let number = |key: &str| json[key].as_f64().or_else(|| json[key].as_str()?.parse().ok());
+    let whole = |key| number(key).and_then(count);
+    let time_ns = TIMES.iter().find_map(|&(key, unit)| scaled(number(key)?, unit));
+    let rank = json["rank"].as_u64();
+    let step = time_ns.map(|time_ns| LoggedStep {
+        step: json["step"].as_u64().unwrap_or_else(|| reader.lines_of(rank) + 1),
+        time_ns: Some(time_ns),
+        loss: number("loss").filter(|loss| loss.is_finite()),
+        samples: whole("samples"),
+        tokens: whole("tokens"),
+        samples_per_gpu: whole("samples_per_gpu"),
+        tokens_per_gpu: whole("tokens_per_gpu"),
+        ..LoggedStep::default()
+    });
+    reader.push(Framework::JsonLines, rank, step);
+    reader.note_loss(json["loss"].as_str());
+    reader.note_memory(whole("peak_allocated_bytes"), whole("peak_reserved_bytes"));
+    let stated = Workload {
+        gpus: whole("gpus").or(whole("world_size")),
+        seq_len: whole("seq_len"),
+        parameters: whole("parameters"),
+        layers: whole("layers"),
+        hidden_size: whole("hidden_size"),
+        flops_per_token: number("flops_per_token").filter(|it| it.is_finite() && *it > 0.0),
+        gpu_name: json["gpu_name"].as_str().map(str::to_owned),
+        precision: json["precision"].as_str().map(str::to_owned),
+        ..Workload::default()
+    };
+    reader.workload = stated.or(&reader.workload);
+}

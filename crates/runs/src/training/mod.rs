@@ -1,0 +1,63 @@
+//! Training benchmarks: logs, the attempts of sweeps, and published tables.
+//!
+//! Each file gives an entry that depends on it alone. [`benchmarks`] joins those entries into
+//! [`Attempt`]s, which have one shape wherever they came from, and compares their settings.
+
+mod attempt;
+mod benchmark;
+mod comparison;
+mod gates;
+mod join;
+mod logs;
+mod mfu;
+mod model;
+mod oom;
+mod peaks;
+pub mod published;
+mod record;
+mod steps;
+mod workload;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::attempt::{Attempt, Recorded, Split, Throughput};
+pub use self::benchmark::{Benchmark, Measure, Origin, Setting};
+pub use self::comparison::{Best, Frontier, Scaling, ScalingPoint};
+pub use self::gates::METRICS;
+pub use self::join::{SweptFiles, benchmarks};
+pub use self::logs::{Framework, LoggedStep, Reader, TrainingLog};
+pub use self::mfu::{FLOPS_FORMULA, Mfu};
+pub use self::model::from_model_config;
+pub use self::oom::OutOfMemory;
+pub use self::peaks::PRECISIONS;
+pub use self::record::*;
+pub use self::steps::StepStatistics;
+pub use self::workload::{Settings, Workload};
+use crate::Format;
+
+pub(crate) const LOG: Format = Format { recognises: logs::recognises, read: logs::read };
+pub(crate) const RECORD: Format = Format { recognises: record::recognises, read: record::read };
+pub(crate) const TABLE: Format =
+    Format { recognises: published::recognises, read: published::read };
+
+/// One kind of thing that a reader of a benchmark should know.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Caveat {
+    /// A stable name for the kind. Later releases may add more.
+    pub code: String,
+    /// How often it occurred.
+    pub count: u64,
+    /// For people. The wording may change.
+    pub message: String,
+}
+
+impl Caveat {
+    fn new(code: &str, count: usize, message: impl Into<String>) -> Option<Self> {
+        (count > 0).then(|| Self {
+            code: code.to_owned(),
+            count: count as u64,
+            message: message.into(),
+        })
+    }
+}

@@ -1,0 +1,185 @@
+//! Results that others publish: a benchmark table, a table of parallel layouts, and a campaign's
+//! index. Reading one gives its rows as attempts, and holds each derived cell against its formula.
+
+mod approx;
+mod benchmark_table;
+mod campaign;
+mod numbers;
+mod parallelism;
+mod sheet;
+
+use serde::{Deserialize, Serialize};
+
+use self::approx::{Approx, consensus};
+pub use self::campaign::CAMPAIGN_SCHEMA;
+use self::sheet::Sheet;
+use super::{Attempt, Caveat, Origin, Workload};
+use crate::{Log, Options, Runs};
+
+/// One published table or index.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct BenchmarkTable {
+    /// The file, named as a trace would be.
+    pub file: String,
+    /// The size of the file as stored.
+    pub size_bytes: u64,
+    /// The hash of the file as stored.
+    pub sha256: String,
+    pub origin: Origin,
+    pub warnings: Vec<Caveat>,
+    /// With the figures that the file states.
+    pub rows: Vec<Attempt>,
+}
+
+/// A published file, read and recomputed.
+pub struct Audit {
+    pub origin: Origin,
+    pub rows: Vec<Attempt>,
+    pub claims: Vec<Claim>,
+    pub warnings: Vec<Caveat>,
+}
+
+/// One cell, or one value that cells imply.
+pub struct Claim {
+    pub column: String,
+    /// The row, the run, or the group of rows.
+    pub place: String,
+    pub standing: Standing,
+    pub stated: Option<f64>,
+    pub computed: Option<f64>,
+    /// The formula, or why it cannot be checked.
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Holds,
+    Fails,
+    /// The cell is not what its column holds, so the file gives no report.
+    Unreadable,
+    /// The rows agree on it, and nothing confirms it.
+    Implied,
+    Unchecked,
+}
+
+/// How claims and messages name a row.
+#[derive(Clone)]
+struct Place {
+    name: String,
+    /// How else to find it.
+    hint: String,
+}
+
+pub(super) fn recognises(head: &str, _: &Options) -> bool {
+    is_published(head)
+}
+
+pub fn is_published(head: &str) -> bool {
+    let layouts = [&benchmark_table::LAYOUT, &parallelism::LAYOUT];
+    campaign::recognises(head) || layouts.iter().any(|layout| layout.is_in(head))
+}
+
+/// `given` may hold the model's shape and the peak, which the files lack.
+pub fn audit(text: &str, given: &Workload) -> Result<Audit, String> {
+    if campaign::recognises(text) {
+        campaign::audit(text)
+    } else if benchmark_table::LAYOUT.is_in(text) {
+        Ok(benchmark_table::audit(Sheet::read(text, &benchmark_table::LAYOUT)?, given))
+    } else {
+        Ok(parallelism::audit(&Sheet::read(text, &parallelism::LAYOUT)?, given))
+    }
+}
+
+pub(super) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), String> {
+    let Audit { origin, mut rows, claims, mut warnings } = audit(&log.text, &options.workload)?;
+    let with = |standing| claims.iter().filter(move |claim| claim.standing == standing);
+    if let Some(Claim { column, place, note, .. }) = with(Standing::Unreadable).next() {
+        return Err(format!("{place}, {column}: {}", note.as_deref().unwrap_or_default()));
+    }
+    if let Some(Claim { column, place, .. }) = with(Standing::Fails).next() {
+        let message = format!(
+            "Some cells do not follow from their formulas, such as {column} in {place}; `kerntime verify` lists them."
+        );
+        warnings.extend(Caveat::new("does_not_recompute", with(Standing::Fails).count(), message));
+    }
+    rows.iter_mut().for_each(|row| row.workload.group_by.clone_from(&options.workload.group_by));
+    runs.benchmark_tables.push(BenchmarkTable {
+        file: log.file.clone(),
+        size_bytes: log.size_bytes,
+        sha256: log.sha256.clone(),
+        origin,
+        warnings,
+        rows,
+    });
+    Ok(())
+}
+
+impl Audit {
+    fn new(origin: Origin) -> Self {
+        Self { origin, rows: Vec::new(), claims: Vec::new(), warnings: Vec::new() }
+    }
+
+    fn push(&mut self, column: &str, place: &str, standing: Standing) -> &mut Claim {
+        let (column, place) = (column.to_owned(), place.to_owned());
+        self.claims.push_mut(Claim {
+            column,
+            place,
+            standing,
+            stated: None,
+            computed: None,
+            note: None,
+        })
+    }
+
+    /// `rule` is what should be true, for people.
+    fn judge(&mut self, column: &str, place: &Place, holds: bool, rule: &str) -> &mut Claim {
+        let claim =
+            self.push(column, &place.name, if holds { Standing::Holds } else { Standing::Fails });
+        claim.note = (!holds).then(|| format!("{rule}{}", place.hint));
+        claim
+    }
+
+    /// Holds a cell against its formula. It fails if only one of the two has a value.
+    fn compare(&mut self, column: &str, place: &Place, pair: [Option<Approx>; 2], formula: &str) {
+        let (holds, rule) = match pair {
+            [None, None] => return,
+            [Some(stated), Some(computed)] => {
+                (stated.agrees_with(computed), format!("it should be {formula}"))
+            }
+            [None, _] => (false, format!("it is empty, and should be {formula}")),
+            [_, None] => (false, format!("it should be {formula}, for which a cell is empty")),
+        };
+        let claim = self.judge(column, place, holds, &rule);
+        [claim.stated, claim.computed] = pair.map(|side| side.map(|side| side.value));
+    }
+
+    /// Finds the one value of `what` that most rows of `group` imply, and shows it.
+    fn imply(
+        &mut self,
+        what: &str,
+        group: &str,
+        implied: &[Approx],
+        advice: &str,
+    ) -> Option<Approx> {
+        let (value, support) = consensus(implied)?;
+        if support * 2 <= implied.len() {
+            let note = format!("its {} rows imply different values", implied.len());
+            self.push(what, group, Standing::Fails).note = Some(note);
+        } else {
+            let claim = self.push(what, group, Standing::Implied);
+            claim.stated = Some(value);
+            claim.note = Some(format!("implied by {support} of {} rows{advice}", implied.len()));
+        }
+        Some(Approx::exact(value))
+    }
+
+    fn warn(&mut self, code: &str, places: &[String], message: &str) {
+        let Some(first) = places.first() else { return };
+        let whose = match places.len() {
+            1 => first.clone(),
+            count => format!("{count} in all, such as {first}"),
+        };
+        self.warnings.extend(Caveat::new(code, places.len(), format!("{message} ({whose}).")));
+    }
+}
