@@ -8,6 +8,7 @@ mod inputs;
 mod options;
 mod output;
 mod producers;
+mod training;
 
 use std::fs;
 use std::io::Write;

@@ -7,6 +7,7 @@
 
 mod child;
 mod convert;
+mod host_gpus;
 mod install;
 mod journals;
 mod nvml;
@@ -25,6 +26,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use host_gpus::{GpuReading, HostGpus};
 pub use install::check_library;
 pub use nvml::nvml_driver_version;
 pub use run::{record, recover};

@@ -140,7 +140,7 @@ fn find<'a>(nvml: &'a Nvml, uuid: &str) -> Result<Device<'a>, String> {
 }
 
 /// The counters that this GPU has; an error only if it has none.
-fn read(gpu: &Device) -> Result<Vec<(&'static str, u64)>, String> {
+pub fn read(gpu: &Device) -> Result<Vec<(&'static str, u64)>, String> {
     let (mut values, mut refusal) = (Vec::new(), None);
     for (counter, reading) in COUNTERS {
         match reading(gpu) {
@@ -151,7 +151,7 @@ fn read(gpu: &Device) -> Result<Vec<(&'static str, u64)>, String> {
     refusal.filter(|_| values.is_empty()).map_or(Ok(values), |error| Err(explain(error)))
 }
 
-fn explain(error: NvmlError) -> String {
+pub fn explain(error: NvmlError) -> String {
     match error {
         NvmlError::LibloadingError(_) => {
             "libnvidia-ml.so.1 cannot be loaded; in a container, add `utility` to NVIDIA_DRIVER_CAPABILITIES".to_owned()

@@ -13,6 +13,8 @@ use kerntime_trace::Reading;
 use crate::options::{ReadingFlags, StepFlags};
 use crate::output::{self, Destination};
 use crate::progress::Progress;
+use crate::run_flags::RunFlags;
+use crate::sweep::Export;
 use crate::{inputs, load, qualification};
 
 pub const EXAMPLES: &str = "\
@@ -20,6 +22,7 @@ Examples:
   kerntime export damaged.json -o clean.json             Repair a trace for other viewers
   kerntime export big.json --steps 3..5 -o two.json.gz   Keep two steps, and compress them
   kerntime export report.sqlite -o trace.json            Convert an Nsight Systems export
+  kerntime export sweep/ --format campaign -o site/      An index and a summary of each run
   kerntime export out/ --format qualification -o q.json  A profiled model for each trace";
 
 #[derive(Args)]
@@ -40,6 +43,8 @@ pub struct Flags {
     #[command(flatten)]
     steps: StepFlags,
     #[command(flatten)]
+    runs: RunFlags,
+    #[command(flatten)]
     reading: ReadingFlags,
 }
 
@@ -49,6 +54,10 @@ enum Format {
     Chrome,
     /// Activity ratios bound to trace hashes, which `verify` checks
     Qualification,
+    /// The benchmark table of sweeps and training logs, with a row for each attempt
+    Csv,
+    /// In the folder -o, an index of their runs, and a Markdown and an SVG summary of each
+    Campaign,
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
@@ -59,6 +68,18 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     ensure!(flags.samples_per_step.is_none(), "--samples-per-step needs --format qualification");
+    let benchmarks = Export {
+        inputs: &flags.inputs,
+        output: flags.output.as_deref(),
+        options: &options,
+        run_options: &flags.runs.options()?,
+        threads: flags.reading.threads(),
+    };
+    match flags.format {
+        Format::Csv => return benchmarks.table().map(|()| ExitCode::SUCCESS),
+        Format::Campaign => return benchmarks.campaign().map(|()| ExitCode::SUCCESS),
+        _ => {}
+    }
     let [path] = &flags.inputs[..] else { bail!("export one trace at a time") };
     let destination = Destination::new(flags.output.as_deref())?;
     if path.is_dir() {

@@ -17,6 +17,8 @@ mod report;
 mod results;
 mod run_flags;
 mod seal;
+mod shard;
+mod sweep;
 mod verify;
 mod workload_flags;
 
@@ -66,6 +68,9 @@ enum Command {
     /// Write a clean Kineto trace, or a qualification report
     #[command(after_help = export::EXAMPLES)]
     Export(export::Flags),
+    /// Run a command over settings and repeats, keeping every attempt
+    #[command(after_help = sweep::EXAMPLES)]
+    Sweep(sweep::Flags),
     #[command(flatten)]
     Recording(record::Command),
 }
@@ -79,6 +84,7 @@ fn main() -> ExitCode {
         Command::Seal(flags) => seal::run(&flags),
         Command::Verify(flags) => verify::run(&flags),
         Command::Export(flags) => export::run(&flags),
+        Command::Sweep(flags) => sweep::run(&flags),
         Command::Recording(command) => record::run(command),
     };
     outcome.unwrap_or_else(|error| {

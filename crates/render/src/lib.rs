@@ -3,6 +3,7 @@
 //! `page` decides what people are shown, and `text`, `markdown` and `html` draw it. Every string is
 //! taken to come from a trace, and is escaped by the format that writes it.
 
+pub mod benchmark;
 mod ci;
 mod csv;
 pub mod diff;

@@ -1,0 +1,73 @@
+//! `kerntime export --format csv` and `--format campaign`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use kerntime_analysis::Options;
+use kerntime_render::benchmark::{self as render, INDEX_FILE};
+use kerntime_report::Report;
+use kerntime_runs::training::Benchmark;
+use kerntime_runs::training::published::CAMPAIGN_SCHEMA;
+
+use crate::output::{self, Destination};
+use crate::results;
+
+pub struct Export<'a> {
+    pub inputs: &'a [PathBuf],
+    pub output: Option<&'a Path>,
+    pub options: &'a Options,
+    pub run_options: &'a kerntime_runs::Options,
+    pub threads: usize,
+}
+
+impl Export<'_> {
+    pub fn table(&self) -> Result<()> {
+        let destination = Destination::new(self.output)?;
+        destination.write(&render::table(&self.read(&destination)?.1))
+    }
+
+    pub fn campaign(&self) -> Result<()> {
+        let folder = self.output.filter(|path| path.as_os_str() != "-");
+        let folder = folder.context("a campaign is a folder of files; name it with -o")?;
+        let index = folder.join(INDEX_FILE);
+        ensure!(
+            !index.exists()
+                || fs::read_to_string(&index).is_ok_and(|it| it.contains(CAMPAIGN_SCHEMA)),
+            "{}: kerntime did not write it; choose another folder",
+            index.display()
+        );
+        let (report, benchmarks) = self.read(&Destination::File(index))?;
+        for (name, text) in render::campaign(&report, &benchmarks) {
+            let path = folder.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(folder))
+                .with_context(|| format!("{}: cannot be made a folder", folder.display()))?;
+            Destination::File(path).write(&text)?;
+        }
+        Ok(())
+    }
+
+    fn read(&self, destination: &Destination) -> Result<(Report, Vec<Benchmark>)> {
+        let mut report = Report::default();
+        for path in self.inputs {
+            let given =
+                results::read(path, self.options, self.run_options, self.threads, destination)?;
+            if let Some(error) = given.report.errors.first() {
+                let within =
+                    if given.is_folder { format!("{}: ", error.file) } else { String::new() };
+                bail!("{}: {within}{}", given.label, error.message);
+            }
+            report.absorb(given.report);
+        }
+        let benchmarks = report.benchmarks();
+        ensure!(
+            !benchmarks.is_empty(),
+            "there is no sweep, training log or benchmark table among the inputs; \
+             `kerntime report --format csv` gives the table of a trace"
+        );
+        for Benchmark { name, warnings, .. } in &benchmarks {
+            warnings.iter().for_each(|it| output::warning(&format!("{name}: {}", it.message)));
+        }
+        Ok((report, benchmarks))
+    }
+}

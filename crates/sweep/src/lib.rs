@@ -1,0 +1,159 @@
+//! Runs a command over settings and repeats, keeping every attempt.
+//!
+//! Running the same sweep again resumes it: an attempt that the folder holds is not run, and every
+//! decision, such as where doubling stops, is made anew from those attempts.
+
+mod attempt;
+mod doubling;
+mod folder;
+mod measure;
+mod output;
+mod plan;
+mod process;
+mod telemetry;
+mod template;
+
+use std::cell::LazyCell;
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use kerntime_runs::training::{Attempt, AttemptRecord, Ending, LOG_FILE, RECORD_SCHEMA, Settings};
+
+use crate::folder::{Folder, attempt_id};
+pub use crate::plan::Plan;
+use crate::telemetry::Sampler;
+
+/// A plan, and how to go about it this time.
+pub struct Sweep<'a> {
+    pub plan: &'a Plan,
+    pub folder: &'a Path,
+    /// This process's share of the grid, counted from 0, and the number of shares.
+    pub shard: (usize, usize),
+    /// Attempts that ended so are run again.
+    pub retry: &'a [Ending],
+}
+
+/// What the user should hear of.
+pub enum Event<'a> {
+    /// Its number in this shard, how many there are if that is known, and its name.
+    Started(usize, Option<usize>, &'a str),
+    /// With its log.
+    Finished(&'a Attempt, &'a Path),
+    /// An earlier run did it.
+    Kept(&'a Attempt),
+    /// What an interrupted or retried attempt left is now there.
+    SetAside(&'a str, &'a Path),
+    StoppedDoubling(&'a Settings, &'a str),
+}
+
+struct Runner<'a> {
+    sweep: &'a Sweep<'a>,
+    folder: Folder,
+    /// Only a sweep that has something to run touches NVML.
+    sampler: LazyCell<Sampler>,
+    doubling: Option<String>,
+    position: usize,
+    total: Option<usize>,
+    tell: &'a mut dyn FnMut(Event),
+}
+
+impl Sweep<'_> {
+    fn share(&self) -> Vec<Settings> {
+        self.plan.grid().into_iter().skip(self.shard.0).step_by(self.shard.1).collect()
+    }
+
+    /// The commands of this shard. A doubling parameter has its first value only.
+    pub fn commands(&self) -> Result<Vec<Vec<String>>> {
+        self.plan.check()?;
+        let ladder = self.plan.ladder()?;
+        let first =
+            |point| ladder.iter().fold(point, |it, l| plan::with(&it, &l.name, l.values[0]));
+        let commands = self.share().into_iter().map(first).flat_map(|settings| {
+            (1..=self.plan.repeats())
+                .map(move |repeat| self.plan.arguments(&settings, repeat, "{dir}"))
+        });
+        Ok(commands.collect())
+    }
+
+    /// Runs whatever attempts of this shard the folder lacks.
+    pub fn run(&self, tell: &mut dyn FnMut(Event)) -> Result<()> {
+        self.plan.check()?;
+        let (ladder, share) = (self.plan.ladder()?, self.share());
+        let folder = Folder::open(self.folder, self.plan)?;
+        let _lock = folder.lock(&format!("shard-{}-of-{}", self.shard.0, self.shard.1))?;
+        let mut runner = Runner {
+            sweep: self,
+            folder,
+            sampler: LazyCell::new(Sampler::start),
+            doubling: ladder.as_ref().map(|ladder| ladder.name.clone()),
+            position: 0,
+            total: ladder.is_none().then(|| share.len() * self.plan.repeats() as usize),
+            tell,
+        };
+        for point in share {
+            let Some(ladder) = &ladder else {
+                runner.repeats_of(&point)?;
+                continue;
+            };
+            let mut rungs = Vec::new();
+            for value in &ladder.values {
+                let settings = plan::with(&point, &ladder.name, value);
+                rungs.push(runner.repeats_of(&settings)?);
+                if let Some(why) = doubling::reason_to_stop(&rungs) {
+                    (runner.tell)(Event::StoppedDoubling(&settings, why));
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Runner<'_> {
+    fn repeats_of(&mut self, settings: &Settings) -> Result<Vec<Attempt>> {
+        (1..=self.sweep.plan.repeats()).map(|repeat| self.attempt(settings, repeat)).collect()
+    }
+
+    fn attempt(&mut self, settings: &Settings, repeat: u32) -> Result<Attempt> {
+        let id = attempt_id(settings, repeat);
+        let (draft, finished) = (self.folder.draft(&id), self.folder.finished(&id));
+        self.position += 1;
+        // Shards of different counts overlap.
+        let _lock = self.folder.lock(&id)?;
+        if let Some(record) = self.folder.record_of(&id)? {
+            if !self.sweep.retry.contains(&record.outcome) {
+                let attempt = measure::attempt(&record, &finished);
+                (self.tell)(Event::Kept(&attempt));
+                return Ok(attempt);
+            }
+            (self.tell)(Event::SetAside(&id, &self.folder.set_aside(&finished, &id)?));
+        }
+        if draft.exists() {
+            process::end_strays(&draft)?;
+            (self.tell)(Event::SetAside(&id, &self.folder.set_aside(&draft, &id)?));
+        }
+
+        let mut record = AttemptRecord {
+            schema: RECORD_SCHEMA.to_owned(),
+            sweep: self.folder.name(),
+            command: self.sweep.plan.command.clone(),
+            id: id.clone(),
+            settings: settings.clone(),
+            doubling: self.doubling.clone(),
+            repeat,
+            stated: self.sweep.plan.workload.clone(),
+            ..AttemptRecord::default()
+        };
+        (self.tell)(Event::Started(self.position, self.total, &id));
+        attempt::run(self.sweep.plan, &mut record, &draft, &self.sampler).inspect_err(|_| {
+            if fs::metadata(draft.join(LOG_FILE)).is_ok_and(|log| log.len() == 0) {
+                let _ = fs::remove_dir_all(&draft);
+            }
+        })?;
+        self.folder.finish(&record)?;
+        let attempt = measure::attempt(&record, &finished);
+        (self.tell)(Event::Finished(&attempt, &finished.join(LOG_FILE)));
+        Ok(attempt)
+    }
+}
