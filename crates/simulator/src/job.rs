@@ -8,13 +8,13 @@ use crate::writer::Writer;
 
 pub(crate) const DATA_LOADER: &str =
     "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__";
-const GEMM: &str = "sim_gemm_bf16_128x128_tn";
-const GEMM_BACKWARD: &str = "sim_gemm_bf16_128x256_nt";
+pub(crate) const GEMM: &str = "sim_gemm_bf16_128x128_tn";
+pub(crate) const GEMM_BACKWARD: &str = "sim_gemm_bf16_128x256_nt";
 const ATTENTION: &str = "void sim::attention_forward<128, true>(sim::AttentionParams)";
 const ATTENTION_BACKWARD: &str = "void sim::attention_backward<128, true>(sim::AttentionParams)";
 const GELU: &str =
     "void sim::elementwise_kernel<4, sim::GeluFunctor<float> >(int, sim::GeluFunctor<float>)";
-const ADAM: &str =
+pub(crate) const ADAM: &str =
     "void sim::multi_tensor_apply_kernel<sim::AdamFunctor<float> >(sim::AdamFunctor<float>)";
 const ALL_REDUCE: &str = "ncclDevKernel_AllReduce_Sum_bf16_RING_LL(ncclDevComm*)";
 
@@ -94,7 +94,8 @@ impl Job {
 
     /// Streams the trace to `out`, so that it can be larger than memory.
     pub fn write(&self, out: impl Write) -> io::Result<Truth> {
-        let writer = Writer::begin(out, self.device, self.rank)?;
+        let job = format!(r#""distributedInfo": {{"backend": "nccl", "rank": {}}}"#, self.rank);
+        let writer = Writer::begin(out, self.device, job)?;
         let mut machine = Machine::new(writer, self.device, self.seed, self.noise_percent);
         let steps = (1..=self.steps)
             .map(|number| machine.step(number, |machine| self.step(number, machine)));

@@ -1,12 +1,11 @@
 //! One CPU thread that launches work onto two streams of one GPU.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use crate::StepTruth;
-use crate::writer::{HOST, Row, Writer};
+use crate::writer::{EPOCH_NS, HOST, Row, Writer};
 
-/// Times start here, as they do some weeks after Kineto's base time.
-const EPOCH_NS: u64 = 4_000_000_000_000_000;
 const LAUNCH_NS: u64 = 5_000;
 /// From a launch call's return to the earliest start of its work.
 const DISPATCH_NS: u64 = 2_000;
@@ -20,8 +19,17 @@ pub(crate) enum Work {
     Copy,
 }
 
+/// Work that has begun on the GPU.
+#[derive(Clone, Copy)]
+pub(crate) struct Started {
+    work: Work,
+    id: u64,
+    stream: u32,
+    pub at: u64,
+}
+
 pub(crate) struct Machine<W> {
-    writer: Writer<W>,
+    pub writer: Writer<W>,
     device: u32,
     random: fastrand::Rng,
     noise_percent: u64,
@@ -55,6 +63,15 @@ impl<W: Write> Machine<W> {
         self.cpu_now += self.noisy(ns);
     }
 
+    /// Spends exactly `ns`, and draws no random number: a twin without it stays a twin.
+    pub fn pause(&mut self, ns: u64) {
+        self.cpu_now += ns;
+    }
+
+    pub fn cpu_now(&self) -> u64 {
+        self.cpu_now
+    }
+
     /// A host event around whatever `body` does.
     pub fn range(
         &mut self,
@@ -64,40 +81,60 @@ impl<W: Write> Machine<W> {
     ) -> io::Result<()> {
         let start = self.cpu_now;
         body(self)?;
+        self.range_since(start, category, name)
+    }
+
+    fn range_since(&mut self, start: u64, category: &str, name: &str) -> io::Result<()> {
         let args = r#""Record function id": 0, "Input Dims": [[32, 1024], []]"#;
         self.writer.range(category, name, HOST, (start, self.cpu_now), args)
     }
 
     pub fn launch(&mut self, work: Work, name: &str, ns: u64) -> io::Result<()> {
-        let (call, category, details) = match work {
-            Work::Compute => {
-                ("cudaLaunchKernel", "kernel", r#""grid": [512, 1, 1], "block": [128, 1, 1]"#)
-            }
-            Work::Comm => ("cudaLaunchKernelExC", "kernel", r#""Collective name": "allreduce""#),
-            Work::Copy => ("cudaMemcpyAsync", "gpu_memcpy", r#""bytes": 16777216"#),
+        let details = match work {
+            Work::Compute => r#""grid": [512, 1, 1], "block": [128, 1, 1]"#,
+            Work::Comm => r#""Collective name": "allreduce""#,
+            Work::Copy => r#""bytes": 16777216"#,
+        };
+        let started = self.start(work, COMM_STREAM)?;
+        let end = started.at + self.noisy(ns);
+        self.end(started, end, name, details)
+    }
+
+    /// Launches work whose end is not yet known. Only communication takes `comm_stream`.
+    pub fn start(&mut self, work: Work, comm_stream: u32) -> io::Result<Started> {
+        let call = match work {
+            Work::Compute => "cudaLaunchKernel",
+            Work::Comm => "cudaLaunchKernelExC",
+            Work::Copy => "cudaMemcpyAsync",
         };
         let call_start = self.cpu_now;
         self.spend(LAUNCH_NS);
         let id = self.call(call, call_start)?;
         self.writer.flow('s', id, HOST, call_start)?;
-
         // A collective also waits for the gradients that the compute stream is still making.
-        let mut start = (self.cpu_now + DISPATCH_NS).max(self.compute_free);
-        let ns = self.noisy(ns);
-        let (stream, free) = match work {
-            Work::Comm => (COMM_STREAM, &mut self.comm_free),
-            _ => (COMPUTE_STREAM, &mut self.compute_free),
-        };
-        start = start.max(*free);
-        *free = start + ns;
-        self.done.push((work, start, start + ns));
+        let at = (self.cpu_now + DISPATCH_NS).max(self.compute_free);
+        Ok(match work {
+            Work::Comm => Started { work, id, stream: comm_stream, at: at.max(self.comm_free) },
+            _ => Started { work, id, stream: COMPUTE_STREAM, at },
+        })
+    }
 
+    pub fn end(
+        &mut self,
+        Started { work, id, stream, at }: Started,
+        end: u64,
+        name: &str,
+        details: impl Display,
+    ) -> io::Result<()> {
+        *(if work == Work::Comm { &mut self.comm_free } else { &mut self.compute_free }) = end;
+        self.done.push((work, at, end));
+        let category = if work == Work::Copy { "gpu_memcpy" } else { "kernel" };
         let (device, row) = (self.device, Row(self.device, stream));
         let args = format_args!(
             r#""device": {device}, "context": 1, "stream": {stream}, "correlation": {id}, {details}"#
         );
-        self.writer.range(category, name, row, (start, start + ns), args)?;
-        self.writer.flow('f', id, row, start)
+        self.writer.range(category, name, row, (at, end), args)?;
+        self.writer.flow('f', id, row, at)
     }
 
     /// Holds later compute work back until the collectives so far are done.
@@ -144,7 +181,12 @@ impl<W: Write> Machine<W> {
         body: impl FnOnce(&mut Self) -> io::Result<()>,
     ) -> io::Result<StepTruth> {
         let host_start = self.cpu_now;
-        self.range("user_annotation", &format!("ProfilerStep#{number}"), body)?;
+        body(self)?;
+        self.end_step(number, host_start)
+    }
+
+    pub fn end_step(&mut self, number: u32, host_start: u64) -> io::Result<StepTruth> {
+        self.range_since(host_start, "user_annotation", &format!("ProfilerStep#{number}"))?;
         let end = self.cpu_now.max(self.compute_free);
         let start = std::mem::replace(&mut self.step_start, end);
 
@@ -187,7 +229,7 @@ impl<W: Write> Machine<W> {
         Ok(id)
     }
 
-    fn noisy(&mut self, ns: u64) -> u64 {
+    pub fn noisy(&mut self, ns: u64) -> u64 {
         let reach = ns * self.noise_percent.min(99) / 100;
         self.random.u64(ns - reach..=ns + reach)
     }

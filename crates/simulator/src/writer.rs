@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
+/// Times start here, as they do some weeks after Kineto's base time.
+pub(crate) const EPOCH_NS: u64 = 4_000_000_000_000_000;
 pub(crate) const HOST_PID: u32 = 4242;
 
 /// Nanoseconds, shown as microseconds with three decimals.
@@ -20,17 +22,38 @@ pub(crate) struct Row(pub u32, pub u32);
 
 pub(crate) const HOST: Row = Row(HOST_PID, HOST_PID);
 
-pub(crate) struct Writer<W>(W);
+/// How a host's clock differs from true time.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Clock {
+    pub offset_ns: i64,
+    /// In parts per million.
+    pub drift: i64,
+}
+
+impl Clock {
+    fn read(self, true_ns: u64) -> u64 {
+        let drift_ns = (true_ns - EPOCH_NS) as i64 * self.drift / 1_000_000;
+        true_ns.saturating_add_signed(self.offset_ns + drift_ns)
+    }
+}
+
+pub(crate) struct Writer<W> {
+    out: W,
+    pub clock: Clock,
+    /// Whether the profiler is running.
+    pub is_on: bool,
+}
 
 impl<W: Write> Writer<W> {
-    pub fn begin(mut out: W, device: u32, rank: u32) -> io::Result<Self> {
+    /// `job` is the members of the document that say where the process stands in its job.
+    pub fn begin(mut out: W, device: u32, job: impl Display) -> io::Result<Self> {
         write!(
             out,
             r#"{{
   "schemaVersion": 1,
   "kerntimeSimulated": true,
   "deviceProperties": [{{"id": {device}, "name": "Simulated GPU", "numSms": 108}}],
-  "distributedInfo": {{"backend": "nccl", "rank": {rank}}},
+  {job},
   "displayTimeUnit": "ms",
   "traceEvents": [
   {{
@@ -40,7 +63,7 @@ impl<W: Write> Writer<W> {
     }}
   }}"#
         )?;
-        Ok(Self(out))
+        Ok(Self { out, clock: Clock::default(), is_on: true })
     }
 
     /// `name` must need no escaping.
@@ -52,8 +75,12 @@ impl<W: Write> Writer<W> {
         (start, end): (u64, u64),
         args: impl Display,
     ) -> io::Result<()> {
+        if !self.is_on {
+            return Ok(());
+        }
+        let (start, end) = (self.clock.read(start), self.clock.read(end));
         write!(
-            self.0,
+            self.out,
             r#",
   {{
     "ph": "X", "cat": "{category}", "name": "{name}", "pid": {pid}, "tid": {tid},
@@ -69,20 +96,23 @@ impl<W: Write> Writer<W> {
 
     /// One end of the arrow from a launch to its work: `s` starts it and `f` finishes it.
     pub fn flow(&mut self, phase: char, id: u64, Row(pid, tid): Row, time: u64) -> io::Result<()> {
+        if !self.is_on {
+            return Ok(());
+        }
         let binding = if phase == 'f' { r#", "bp": "e""# } else { "" };
         write!(
-            self.0,
+            self.out,
             r#",
   {{
     "ph": "{phase}", "id": {id}, "pid": {pid}, "tid": {tid}, "ts": {},
     "cat": "ac2g", "name": "ac2g"{binding}
   }}"#,
-            Micros(time)
+            Micros(self.clock.read(time))
         )
     }
 
     pub fn end(mut self) -> io::Result<()> {
-        write!(self.0, "\n  ],\n  \"traceName\": \"simulated\"\n}}\n")?;
-        self.0.flush()
+        write!(self.out, "\n  ],\n  \"traceName\": \"simulated\"\n}}\n")?;
+        self.out.flush()
     }
 }
