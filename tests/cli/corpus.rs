@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{Folder, column};
 
-fn path(name: &str) -> PathBuf {
+pub(crate) fn path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus").join(name)
 }
 
@@ -16,7 +16,7 @@ fn report(name: &str, flags: &[&str]) -> Value {
     Folder::new().report(&[&[path(name).to_str().unwrap()], flags].concat())["traces"][0].take()
 }
 
-fn json(name: &str) -> Value {
+pub(crate) fn json(name: &str) -> Value {
     let mut bytes = fs::read(path(name)).unwrap();
     if name.ends_with(".gz") {
         let packed = std::mem::take(&mut bytes);
@@ -25,7 +25,7 @@ fn json(name: &str) -> Value {
     serde_json::from_slice(&bytes).unwrap()
 }
 
-fn list(value: &Value) -> &[Value] {
+pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 

@@ -8,6 +8,8 @@ mod inputs;
 mod options;
 mod output;
 mod producers;
+mod ranks;
+mod shards;
 mod training;
 
 use std::fs;

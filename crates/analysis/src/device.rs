@@ -10,7 +10,7 @@ use crate::steps::{batch_of, odd};
 use crate::timeline::Timeline;
 use crate::window::Chosen;
 use crate::work::DeviceWork;
-use crate::{Device, FileTotals, Step, StepGroup, StepSource, tables};
+use crate::{Device, FileTotals, Step, StepGroup, StepSource, collectives, tables};
 
 pub(crate) fn measure(
     work: &DeviceWork,
@@ -26,8 +26,14 @@ pub(crate) fn measure(
     step_groups.retain(|group| group.batch.phase.is_some());
     let steps_hull = window.steps.iter().map(|&(_, span)| span).reduce(Span::hull);
     let (annotations, modules) = tables::scopes(work, &window.union, context);
+    let rank = match collectives::ranks(work, context.trace)[..] {
+        [] => context.trace.metadata.rank,
+        [only] => Some(only),
+        _ => None,
+    };
     Device {
         device: work.device,
+        rank,
         name: context.trace.metadata.device_names.get(&work.device).cloned(),
         window_source: window.source,
         step_source: window.step_source,
@@ -47,6 +53,7 @@ pub(crate) fn measure(
         memory: tables::memory(work.device, context),
         nvml: tables::nvml(work.device, context.trace),
         history: tables::history(work.device, context),
+        collectives: rank.and_then(|_| collectives::summarise(work, timeline, context)),
     }
 }
 

@@ -32,6 +32,7 @@
 #![deny(missing_docs)]
 
 mod calls;
+mod collectives;
 mod comm;
 mod context;
 mod copies;

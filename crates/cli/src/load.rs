@@ -57,15 +57,26 @@ pub fn side_by_side<T: Send>(
     let total_bytes: u64 = inputs.iter().map(|input| input.size_bytes).sum();
     let is_size_known = inputs.iter().all(|input| input.is_found || input.size_bytes > 0);
     let progress = Progress::new(is_size_known.then_some(total_bytes));
-    if inputs.len() < 2 {
-        return Ok(inputs.iter().map(|only| task(only, threads, &progress)).collect());
+    if let [only] = inputs {
+        return Ok(vec![task(only, threads, &progress)]);
     }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(inputs.len())).build();
-    let outcomes = inputs.par_iter().with_max_len(1).map(|input| {
+    in_parallel(inputs, threads, |input| {
         // By its share of the bytes, so that one large file among small ones is not left on one core.
         let share = input.size_bytes as f64 / total_bytes.max(1) as f64;
         task(input, (share * threads as f64).round().max(1.0) as usize, &progress)
-    });
+    })
+}
+
+pub fn in_parallel<I: Sync, T: Send>(
+    items: &[I],
+    threads: usize,
+    task: impl Fn(&I) -> T + Sync,
+) -> Result<Vec<T>> {
+    if items.len() < 2 {
+        return Ok(items.iter().map(task).collect());
+    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(items.len())).build();
+    let outcomes = items.par_iter().with_max_len(1).map(&task);
     Ok(pool.context("cannot start threads; try --threads 1")?.install(|| outcomes.collect()))
 }
 

@@ -18,6 +18,7 @@ mod results;
 mod run_flags;
 mod seal;
 mod shard;
+mod stored;
 mod sweep;
 mod verify;
 mod workload_flags;

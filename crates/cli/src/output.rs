@@ -40,6 +40,10 @@ pub enum VerdictFormat {
 
 impl<F: ValueEnum + Default + Send + Sync + 'static> OutputFlags<F> {
     pub fn format(&self) -> F {
+        self.chosen_format().unwrap_or_default()
+    }
+
+    pub fn chosen_format(&self) -> Option<F> {
         let by_extension = || {
             let extension = self.output.as_ref()?.extension()?.to_str()?.to_ascii_lowercase();
             let name = match extension.as_str() {
@@ -51,7 +55,11 @@ impl<F: ValueEnum + Default + Send + Sync + 'static> OutputFlags<F> {
             };
             F::from_str(name, false).ok()
         };
-        self.format.clone().or_else(by_extension).unwrap_or_default()
+        self.format.clone().or_else(by_extension)
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.output.as_deref()
     }
 
     pub fn destination(&self) -> Result<Destination> {
@@ -158,7 +166,7 @@ fn write_all(
     sink.flush()
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 

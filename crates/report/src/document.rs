@@ -6,6 +6,9 @@ use kerntime_runs::training::Benchmark;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::job::{self, Job};
+use crate::parts::Part;
+
 const SCHEMA_FAMILY: &str = "kerntime.report/";
 const STATEMENT_FAMILY: &str = "https://in-toto.io/Statement/";
 const SCHEMA: &str = "kerntime.report/1";
@@ -16,6 +19,10 @@ const SCHEMA: &str = "kerntime.report/1";
 pub struct FullReport<'a> {
     #[serde(flatten)]
     report: &'a Report,
+    /// Each capture of each distributed job among the traces. Absent if there is none, and in a
+    /// partial report.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    jobs: Vec<Job>,
     /// Each sweep and published table, and the training logs. Absent if there are none.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     benchmarks: Vec<Benchmark>,
@@ -30,6 +37,9 @@ pub struct Report {
     pub schema: String,
     /// The version of the metric definitions behind the numbers.
     pub method: u32,
+    /// Only in a partial report, which `--shard` writes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Part>,
     /// The traces, in the order given; those of a folder sorted by path.
     pub traces: Vec<TraceReport>,
     #[serde(flatten)]
@@ -65,6 +75,7 @@ impl Default for Report {
         Self {
             schema: SCHEMA.to_owned(),
             method: METHOD,
+            shard: None,
             traces: Vec::new(),
             runs: Runs::default(),
             errors: Vec::new(),
@@ -101,13 +112,22 @@ struct Predicate<'a> {
 impl Report {
     /// With what follows from several inputs together.
     pub fn in_full(&self) -> FullReport<'_> {
-        FullReport { report: self, benchmarks: self.benchmarks() }
+        // A part would show the ranks of the other parts as missing.
+        let jobs = if self.shard.is_some() { Vec::new() } else { job::jobs(&self.traces) };
+        FullReport { report: self, jobs, benchmarks: self.benchmarks() }
     }
 
     /// Whether text that starts like this may be a report or evidence.
     pub fn may_start(head: &[u8]) -> bool {
         let head = String::from_utf8_lossy(head);
         head.contains(SCHEMA_FAMILY) || head.contains(STATEMENT_FAMILY)
+    }
+
+    /// Whether text that starts like this is a partial report as it was written.
+    pub fn starts_as_part(head: &[u8]) -> bool {
+        let head = String::from_utf8_lossy(head);
+        let before_traces = head.split_once("\"traces\"").map_or("", |(before, _)| before);
+        before_traces.contains(SCHEMA_FAMILY) && before_traces.contains("\"shard\"")
     }
 
     /// Reads a report, or the one in evidence; `None` for any other JSON.
@@ -139,5 +159,6 @@ impl Report {
         self.traces.extend(other.traces);
         self.runs.append(other.runs);
         self.errors.extend(other.errors);
+        self.skipped.extend(other.skipped);
     }
 }

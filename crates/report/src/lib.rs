@@ -6,8 +6,10 @@ pub mod check;
 pub mod diff;
 mod document;
 mod input;
+pub mod job;
 mod metric;
 mod noise;
+pub mod parts;
 mod side;
 
 pub use benchmarks::recorded;

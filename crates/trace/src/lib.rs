@@ -29,6 +29,7 @@ pub use pipeline::{
     DatabaseReader, Reading, StoredText, StoredTrace, read, read_stored_text, read_text,
     read_with_database,
 };
+pub use producers::Distributed;
 pub use rows::{
     ApiCall, HostEvent, HostKind, MemorySample, NvmlSample, OptionalInt, Overhead, StreamWait,
     ThreadId, Work, WorkKind,

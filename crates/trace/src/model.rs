@@ -62,6 +62,7 @@ pub struct Thread {
 pub struct Metadata {
     pub rank: Option<u64>,
     pub world_size: Option<u64>,
+    pub host: Option<String>,
     pub device_names: BTreeMap<i64, String>,
     pub simulated: bool,
     pub capture: Capture,
@@ -168,6 +169,7 @@ impl Trace {
         self.work.extend(part.work.iter().map(|work| Work {
             name: name(work.name),
             arguments: name(work.arguments),
+            distributed: name(work.distributed),
             ..*work
         }));
         self.overheads

@@ -14,6 +14,8 @@ pub struct Work {
     pub name: NameId,
     /// See [`crate::Reading::keep_arguments`].
     pub arguments: NameId,
+    /// Its part in a distributed job, for [`crate::Distributed::parse`]; mostly empty.
+    pub distributed: NameId,
     pub kind: WorkKind,
 }
 
@@ -30,6 +32,7 @@ impl Work {
             bytes: unknown,
             name,
             arguments,
+            distributed: NameId::EMPTY,
             kind,
         }
     }

@@ -45,9 +45,9 @@ fn any_one_changed_claim_fails_and_is_named() {
     let evidence = folder.read_json(EVIDENCE);
     let tables = ["kernels", "operators", "annotations", "copies", "streams", "launches", "memory"];
     let is_claim = |pointer: &String| {
-        !pointer
-            .split('/')
-            .any(|key| tables.contains(&key) || ["findings", "warnings"].contains(&key))
+        !pointer.split('/').any(|key| {
+            tables.contains(&key) || ["findings", "warnings", "kinds", "kind"].contains(&key)
+        })
     };
     let claims = Vec::from_iter(numbers(&evidence, "").into_iter().filter(is_claim));
     assert!(claims.len() > 60, "{claims:?}");
@@ -59,7 +59,8 @@ fn any_one_changed_claim_fails_and_is_named() {
             None => number.as_f64().unwrap().next_up().into(),
         };
         folder.save(EVIDENCE, changed.to_string());
-        let field = pointer.rsplit('/').next().unwrap().replace("end_ns", "window_ns");
+        let field = pointer.rsplit('/').find(|key| key.parse::<u64>().is_err()).unwrap();
+        let field = field.replace("end_ns", "window_ns");
         folder.verify(&[EVIDENCE]).assert_check(1, "fail", &[&field]);
     }
 }

@@ -146,7 +146,7 @@ impl Converter {
             size_bytes: &size_bytes,
         };
         let gzip = GzEncoder::new(meter, Compression::new(GZIP_LEVEL));
-        let mut events = Events::new(begin(gzip, job), job, &layout)?;
+        let mut events = Events::new(begin(gzip, job, &self.host), job, &layout)?;
         let mut is_full = false;
         let written = read(&mut |record| {
             is_full = size_bytes.get() + UNWRITTEN_BYTES > self.room_bytes;
@@ -208,7 +208,7 @@ pub fn cannot_write(what: &str, folder: &Path, error: &io::Error) -> String {
     )
 }
 
-fn begin<W: Write>(sink: W, job: &Job) -> Writer<W> {
+fn begin<W: Write>(sink: W, job: &Job, host: &str) -> Writer<W> {
     let devices = Vec::from_iter(job.devices.iter().map(|device| {
         let properties =
             device.properties.iter().map(|(key, value)| (key.as_str(), (*value).into()));
@@ -228,6 +228,7 @@ fn begin<W: Write>(sink: W, job: &Job) -> Writer<W> {
         ("baseTimeNanoseconds", events::base_ns(&job.capture).into()),
     ];
     metadata.extend(rank.as_ref().map(|rank| ("distributedInfo", Value::Object(rank))));
+    metadata.extend(rank.is_some().then(|| ("host_name", host.into())));
     Writer::new(sink, &metadata)
 }
 

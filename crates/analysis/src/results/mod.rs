@@ -1,11 +1,13 @@
 //! The results. Their field names are the JSON's, and their comments the JSON Schema's.
 
+mod collectives;
 mod finding;
 mod steps;
 mod tables;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::collectives::*;
 pub use self::finding::*;
 pub use self::steps::*;
 pub use self::tables::*;
@@ -25,6 +27,9 @@ pub struct Analysis {
     pub rank: Option<u64>,
     /// The number of ranks in that job, if the trace says.
     pub world_size: Option<u64>,
+    /// The host's name, if the trace says. It is kept only for a rank with collectives, where it
+    /// tells which machine a straggler is on.
+    pub host: Option<String>,
     /// Whether the trace says that it comes from kerntime's simulator.
     pub simulated: bool,
     /// Why a recording has no NVML samples.
@@ -57,6 +62,8 @@ pub struct Warning {
 pub struct Device {
     /// The device's number in the trace.
     pub device: i64,
+    /// The rank that drove it: the `rank` argument of its work in a merged file, else the trace's.
+    pub rank: Option<u64>,
     /// The model, if the trace says.
     pub name: Option<String>,
     /// How the window was chosen.
@@ -96,6 +103,8 @@ pub struct Device {
     /// Memory and NVML's gauges over time, for charts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<History>,
+    /// Its communication kernels, if it has a rank and any ran.
+    pub collectives: Option<Collectives>,
 }
 
 /// How a device's window was chosen.

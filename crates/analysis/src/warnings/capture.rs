@@ -3,9 +3,9 @@
 use kerntime_trace::{Fault, Producer, Trace};
 
 use super::{counted, warning};
-use crate::Warning;
 use crate::context::Context;
 use crate::work::DeviceWork;
+use crate::{Warning, collectives};
 
 /// No profiler records for a day.
 const IMPLAUSIBLE_EXTENT_NS: u64 = 86_400_000_000_000;
@@ -51,6 +51,14 @@ pub(crate) fn of_capture(context: &Context, devices: &[DeviceWork]) -> Vec<Warni
     }
     if context.extent.len_ns() > IMPLAUSIBLE_EXTENT_NS {
         warnings.push(warning("stray_timestamps", 1, "The events span more than a day, so some timestamp is wrong. Only a window of steps can be trusted."));
+    }
+    let is_shared = |work: &&DeviceWork| collectives::ranks(work, trace).len() > 1;
+    if let shared @ 1.. = devices.iter().filter(is_shared).count() as u64 {
+        let subject = counted(shared, "GPU number has", "GPU numbers have");
+        let message = format!(
+            "{subject} the work of several ranks, as in traces merged across hosts. It is measured as one GPU's, and the ranks cannot be matched; pass the separate files."
+        );
+        warnings.push(warning("ranks_share_device", shared, message));
     }
     if launches.contested > 0 {
         let subject = counted(launches.contested, "correlation id occurs", "correlation ids occur");

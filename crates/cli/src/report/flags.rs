@@ -8,29 +8,35 @@ use kerntime_render::{TableName, View};
 use crate::options::{AnalysisFlags, ReadingFlags};
 use crate::output::OutputFlags;
 use crate::run_flags::RunFlags;
+use crate::shard::Shard;
 
 pub const EXAMPLES: &str = "\
 Examples:
   kerntime --sample                            Try it on a simulated training job
   kerntime trace.json.gz                       One trace, on one screen
-  kerntime logs/                               Every trace in a folder, a row for each GPU
+  kerntime logs/                               Every trace in a folder; of a job, the straggler
   kerntime trace.json --table operators        GPU time by operator and input shape
   kerntime trace.json --steps 2..              Leave out two warm-up steps
   kerntime trace.json --step-marker decode     Take your own ranges as steps
   kerntime logs/ --format json -o report.json  Every number, for programs
   kerntime logs/ -o report.html                One file with charts, to keep or send
+  srun kerntime logs/ --shard auto -o parts/   Many nodes; then `kerntime parts/`
   ssh gpu-host cat trace.json.gz | kerntime -  From standard input
 
 Exit status: 0 if every input gave a result, else 2.";
 
 #[derive(Args)]
 pub struct Flags {
-    /// Traces (plain, gzip or zstd), folders of them, or - for standard input
+    /// Traces (plain, gzip or zstd), earlier or partial reports, folders of them, or - for standard input
     #[arg(value_name = "INPUT", required_unless_present = "sample")]
     pub inputs: Vec<PathBuf>,
     /// Analyse the embedded trace of a small simulated training job
     #[arg(long, conflicts_with = "inputs")]
     pub sample: bool,
+    /// Read only share I of N, from 0, and write a partial report; auto asks Slurm or MPI. -o may
+    /// be a folder, such as parts/
+    #[arg(long, value_name = "I/N|auto", value_parser = Shard::parse, conflicts_with = "sample")]
+    pub shard: Option<Shard>,
 
     #[command(flatten)]
     pub output: OutputFlags<Format>,

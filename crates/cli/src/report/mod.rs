@@ -1,6 +1,7 @@
 //! `kerntime report`: reads the inputs side by side and writes one report.
 
 mod flags;
+mod part;
 
 use std::process::ExitCode;
 
@@ -11,10 +12,13 @@ use self::flags::Format;
 pub use self::flags::{EXAMPLES, Flags};
 use crate::inputs::{self, Input};
 use crate::load::{self, Loaded, Refusal};
-use crate::output;
+use crate::{output, stored};
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = flags.analysis.apply(flags.reading.options())?;
+    if let Some(shard) = flags.shard {
+        return part::write(flags, shard, &options);
+    }
     let format = flags.output.format();
     ensure!(
         format != Format::Csv || flags.table.is_empty(),
@@ -22,14 +26,32 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     );
     let destination = flags.output.destination()?;
     let inputs = if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs)? };
-    let outcomes =
-        load::analyse_all(&inputs, &options, &flags.runs.options()?, flags.reading.threads())?;
+    let (run_options, threads) = (flags.runs.options()?, flags.reading.threads());
+    let mut outcomes = load::analyse_all(&inputs, &options, &run_options, threads)?;
+    let mut stored = stored::among(&inputs, &mut outcomes, threads)?;
+    warn_of_unused_options(&stored, &part::options_digest(&options, &run_options));
+    stored::join(&inputs, &outcomes, &mut stored)?;
 
-    let has_results = outcomes.iter().any(Result::is_ok);
+    let has_results = outcomes.iter().any(Result::is_ok)
+        || stored.iter().flatten().any(|it| !it.traces.is_empty() || !it.runs.is_empty());
+    // What lies beside the parts, such as a scheduler's logs, was no input of their run.
+    let is_merge = outcomes.iter().all(Result::is_err) && stored.iter().any(Option::is_some);
     // The other formats carry their own warnings and skipped files.
     let needs_notes = format == Format::Csv || !has_results;
     let mut report = Report::default();
-    for (input, outcome) in inputs.iter().zip(outcomes) {
+    for ((input, outcome), stored) in inputs.iter().zip(outcomes).zip(stored) {
+        if let Some(stored) = stored {
+            destination.spare(input)?;
+            stored
+                .errors
+                .iter()
+                .for_each(|it| output::error(&format!("{}: {}", it.file, it.message)));
+            report.absorb(stored);
+            continue;
+        }
+        if is_merge && matches!(outcome, Err(Refusal::Skipped(_))) {
+            continue;
+        }
         match (destination.spare(input), &outcome) {
             // The report of an earlier run, in the folder that it covers.
             (Err(_), Err(Refusal::Skipped(_))) => continue,
@@ -56,6 +78,16 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     } else {
         ExitCode::from(crate::COULD_NOT_RUN)
     })
+}
+
+fn warn_of_unused_options(stored: &[Option<Report>], digest: &str) {
+    let is_default = digest == part::options_digest(&Default::default(), &Default::default());
+    let took_others = |report: &Report| report.shard.as_ref().is_none_or(|it| it.options != digest);
+    if !is_default && stored.iter().flatten().any(took_others) {
+        output::warning(
+            "earlier reports stay as they were measured; the options change nothing in them",
+        );
+    }
 }
 
 pub fn add(report: &mut Report, input: &Input, outcome: Result<Loaded, Refusal>) {

@@ -13,6 +13,8 @@ const CLAIMS: [&str; 6] =
     ["name", "window_source", "in_file", "in_window", "between_steps_ns", "step_time"];
 /// Claims too, but long: one check when all is well, else one for each wrong value.
 const CLAIMED_LISTS: [&str; 2] = ["steps", "step_groups"];
+/// The same, within a rank's `collectives`. A job's stragglers follow from them.
+const COLLECTIVE_TIMES: [&str; 3] = ["start_ns", "duration_ns", "exposed_ns"];
 /// The fields within those that every release seals, and that so may not be left out.
 const REQUIRED: [&str; 21] = [
     "window_ns",
@@ -78,6 +80,9 @@ pub(super) fn of_trace(
         Check::equal(subject, "simulated", claimed["simulated"].clone(), recount.is_simulated()),
         Check::equal(subject, "devices", claimed_ids, recount.devices()),
     ];
+    if !claimed["host"].is_null() {
+        checks.push(Check::equal(subject, "host", claimed["host"].clone(), recount.host()));
+    }
     checks.extend(of_warnings(subject, &recount));
     if sealed_ids != recount.devices() {
         checks.push(Check::equal(subject, "boundaries.devices", sealed_ids, recount.devices()));
@@ -97,13 +102,28 @@ pub(super) fn of_trace(
         for field in CLAIMS {
             compare(subject, path(field), &claimed[field], &found[field], &mut checks);
         }
+        // Earlier releases sealed neither a device's rank nor its collectives.
+        let is_sealed = |field: &&str| claimed.get(field).is_some();
+        if is_sealed(&"rank") {
+            compare(subject, path("rank"), &claimed["rank"], &found["rank"], &mut checks);
+        }
+        for column in COLLECTIVE_TIMES.into_iter().filter(|_| !claimed["collectives"].is_null()) {
+            let [claimed, found] = [claimed, &found].map(|device| &device["collectives"][column]);
+            checks.extend(of_list(
+                subject,
+                &path(&format!("collectives.{column}")),
+                claimed,
+                found,
+            ));
+        }
         for field in CLAIMED_LISTS {
             checks.extend(of_list(subject, &path(field), &claimed[field], &found[field]));
         }
         checks.push(of_boundaries(subject, &path("boundaries"), sealed, detected.get(at)));
 
-        let differing = TABLES.iter().filter(|table| !is_same(&claimed[table], &found[table]));
-        let differing = Vec::from_iter(differing.copied()).join(", ");
+        let differing = TABLES.into_iter().chain(Some("collectives").filter(is_sealed));
+        let differing = differing.filter(|table| !is_same(&claimed[table], &found[table]));
+        let differing = Vec::from_iter(differing).join(", ");
         let tables = |status| Check::new(subject, &path("tables"), status);
         checks.push(match &*differing {
             "" => tables(Status::Pass),

@@ -21,6 +21,7 @@ pub(super) fn of_report(report: &Report, links: Links) -> Markup {
     };
     html! {
         @if let [only] = &report.traces[..] {
+            (blocks::draw_all(&page::job::each(&report.traces, &view), links.within_trace()))
             (trace::draw(only, 0, detail, links.within_trace()))
             (blocks::draw_all(&page::beside_traces(report, &view), links))
         } @else {

@@ -5,6 +5,8 @@ pub(crate) mod chart;
 pub(crate) mod charts;
 pub(crate) mod device;
 pub(crate) mod findings;
+pub(crate) mod job;
+mod job_tables;
 mod overview;
 pub(crate) mod tables;
 pub(crate) mod verification;
@@ -191,10 +193,14 @@ pub(crate) fn blocks(report: &Report, view: &View) -> Vec<Block> {
     if report.unswept_traces().next().is_none() && !view.shows_each_device() {
         return beside_traces(report, view);
     }
-    if report.traces.len() > 1 && !view.shows_each_device() {
-        overview::of_traces(&report.traces, view, &mut blocks);
-    } else {
-        report.traces.iter().for_each(|trace| one_trace(trace, view, &mut blocks));
+    let jobs = kerntime_report::job::jobs(&report.traces);
+    if !job::lead(&jobs, &report.traces, view, &mut blocks) {
+        if report.traces.len() > 1 && !view.shows_each_device() {
+            overview::of_traces(&report.traces, view, &mut blocks);
+        } else {
+            report.traces.iter().for_each(|trace| one_trace(trace, view, &mut blocks));
+        }
+        job::trail(&jobs, &report.traces, view, &mut blocks);
     }
     blocks.extend(beside_traces(report, view));
     blocks

@@ -11,6 +11,7 @@ use super::{Block, Cell, Part, Split, Table, View, device, findings};
 use crate::units::{self, UNKNOWN, duration, percent};
 
 const ROWS_LISTED: usize = 16;
+const CAUSES_NAMED: usize = 3;
 const FILE_NAME_CHARS: usize = 22;
 
 #[derive(Clone, Copy)]
@@ -61,8 +62,7 @@ pub(super) fn of_traces(traces: &[TraceReport], view: &View, blocks: &mut Vec<Bl
     blocks.push(Block::Title(units::counted(traces.len(), "trace"), facts));
     if !gpus.is_empty() {
         blocks.push(Block::Table(table(&gpus)));
-        let legend = Part::ALL.map(|part| format!("{} {}", part.symbol(), part.label()));
-        blocks.push(Block::Note(legend.join("  ")));
+        blocks.push(Block::Note(legend()));
         blocks
             .extend(notes(&gpus, "Pass one file, or --full, for idle causes, steps and kernels."));
     }
@@ -74,10 +74,30 @@ pub(super) fn of_traces(traces: &[TraceReport], view: &View, blocks: &mut Vec<Bl
     blocks.extend(warnings(traces));
 }
 
+pub(super) fn legend() -> String {
+    Part::ALL.map(|part| format!("{} {}", part.symbol(), part.label())).join("  ")
+}
+
+/// The findings of a job's traces, in one sentence.
+pub(super) fn shared_causes(traces: &[TraceReport]) -> Vec<Block> {
+    let labels = labels(traces);
+    let mut causes = Vec::from_iter(worst_of_each_cause(traces, &labels).take(CAUSES_NAMED));
+    causes.sort_by(|a, b| b.0.share.total_cmp(&a.0.share));
+    let causes = causes
+        .iter()
+        .map(|(finding, _)| format!("{} {}", finding.code, percent(Some(finding.share))));
+    let causes = Vec::from_iter(causes).join(", ");
+    if causes.is_empty() {
+        return Vec::new();
+    }
+    let hint = Block::Hint("Pass one rank's file, or --full, for these.".to_owned());
+    vec![Block::Paragraph(format!("Within ranks: {causes}.")), hint]
+}
+
 fn gpus<'a>(trace: &'a TraceReport, label: &'a str) -> impl Iterator<Item = Gpu<'a>> {
     trace.analysis.devices.iter().map(move |device| Gpu {
         label,
-        rank: trace.analysis.rank,
+        rank: device.rank.or(trace.analysis.rank),
         device,
     })
 }
@@ -187,7 +207,7 @@ fn worst_of_each_cause<'a>(
 }
 
 /// One for all that differ only in their numbers, since the ranks of a job tend to share them.
-fn warnings(traces: &[TraceReport]) -> impl Iterator<Item = Block> {
+pub(super) fn warnings(traces: &[TraceReport]) -> impl Iterator<Item = Block> {
     let mut alike = BTreeMap::<_, (&str, Vec<&str>)>::new();
     for trace in traces {
         for warning in &trace.analysis.warnings {

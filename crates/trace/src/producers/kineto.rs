@@ -2,11 +2,11 @@
 //!
 //! Left out: flows, and the annotations that are repeated on GPU rows.
 
-use super::Event;
+use super::{Event, distributed};
 use crate::scan::fields::Field;
 use crate::{
-    ApiCall, Fault, HostEvent, HostKind, MemorySample, NvmlSample, Overhead, Span, StreamWait,
-    Trace, Work, WorkKind,
+    ApiCall, Fault, HostEvent, HostKind, MemorySample, NameId, NvmlSample, Overhead, Span,
+    StreamWait, Trace, Work, WorkKind,
 };
 
 pub(super) const NVML_CATEGORY: &[u8] = b"nvml";
@@ -105,6 +105,11 @@ fn add_work(trace: &mut Trace, event: Event, kind: WorkKind, span: Span) {
         bytes: event.integer(Field::Bytes).into(),
         name: event.intern(Field::Name, trace),
         arguments: trace.names.intern(event.arguments),
+        distributed: if is_collective || event.has(Field::Rank) {
+            distributed::intern(event, trace)
+        } else {
+            NameId::EMPTY
+        },
         kind: if is_collective { WorkKind::CollectiveKernel } else { kind },
     };
     trace.work.push(work);

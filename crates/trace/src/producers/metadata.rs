@@ -7,10 +7,12 @@ use crate::{Capture, Metadata, time};
 
 /// Decoding takes many times a value's size, and no real one comes near this.
 const MAX_DECODED_BYTES: usize = 2 << 20;
+const MAX_HOST_BYTES: usize = 255;
 
 #[derive(Clone, Copy)]
 pub(crate) enum MetadataKey {
     Distributed,
+    Host,
     Devices,
     Simulated,
     Capture,
@@ -20,6 +22,7 @@ impl MetadataKey {
     pub fn named(key: &[u8]) -> Option<Self> {
         match key {
             b"distributedInfo" => Some(Self::Distributed),
+            b"host_name" => Some(Self::Host),
             b"deviceProperties" | b"computeProperties" => Some(Self::Devices),
             b"kerntimeSimulated" => Some(Self::Simulated),
             b"kerntimeCapture" => Some(Self::Capture),
@@ -30,7 +33,7 @@ impl MetadataKey {
     /// How many levels of nesting hold something that we want.
     pub fn levels(self) -> usize {
         match self {
-            Self::Simulated => 0,
+            Self::Simulated | Self::Host => 0,
             Self::Distributed => 1,
             Self::Devices => 2,
             Self::Capture => 3,
@@ -49,6 +52,10 @@ impl MetadataKey {
             Self::Distributed => {
                 metadata.rank = unsigned_at(&value, "rank");
                 metadata.world_size = unsigned_at(&value, "world_size");
+            }
+            Self::Host => {
+                let is_name = |name: &&str| (1..=MAX_HOST_BYTES).contains(&name.len());
+                metadata.host = value.as_str().filter(is_name).map(str::to_owned);
             }
             Self::Devices => {
                 for device in value.as_array().iter().flat_map(|devices| devices.iter()) {

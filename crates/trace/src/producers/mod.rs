@@ -3,6 +3,7 @@
 //! Kineto's events carry a category, and are placed as they are read. The others mean something
 //! only through the name of their row, which can come anywhere, so they wait as [`Unplaced`].
 
+mod distributed;
 mod event;
 mod kineto;
 mod metadata;
@@ -11,6 +12,7 @@ mod tensorflow1;
 mod unplaced;
 mod xla;
 
+pub use distributed::Distributed;
 pub(crate) use event::Event;
 pub(crate) use metadata::MetadataKey;
 pub(crate) use unplaced::Unplaced;

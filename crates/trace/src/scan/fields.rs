@@ -20,6 +20,16 @@ pub(crate) enum Field {
     Stream,
     Correlation,
     Collective,
+    ElementsIn,
+    ElementsOut,
+    ElementType,
+    GroupSize,
+    GroupName,
+    GroupRanks,
+    SourceRank,
+    DestinationRank,
+    /// What a tool that merges the traces of a job adds to each event.
+    Rank,
     Bytes,
     Shapes,
     WaitOnStream,
@@ -59,6 +69,15 @@ impl Field {
             b"stream" => Self::Stream,
             b"correlation" => Self::Correlation,
             b"Collective name" => Self::Collective,
+            b"In msg nelems" => Self::ElementsIn,
+            b"Out msg nelems" => Self::ElementsOut,
+            b"dtype" => Self::ElementType,
+            b"Group size" => Self::GroupSize,
+            b"Process Group Name" => Self::GroupName,
+            b"Process Group Ranks" => Self::GroupRanks,
+            b"Src Rank" => Self::SourceRank,
+            b"Dst Rank" => Self::DestinationRank,
+            b"rank" => Self::Rank,
             b"bytes" => Self::Bytes,
             b"Input Dims" | b"Input dims" => Self::Shapes,
             b"wait_on_stream" => Self::WaitOnStream,
@@ -96,11 +115,16 @@ impl Field {
 }
 
 /// Where each field of one event is in the text.
-#[derive(Default)]
 pub(crate) struct Fields {
     tokens: [Token; Field::Unused as usize + 1],
     /// A bit for each field that this event has, so that the tokens need no clearing.
-    present: u32,
+    present: u64,
+}
+
+impl Default for Fields {
+    fn default() -> Self {
+        Self { tokens: [Token::default(); _], present: 0 }
+    }
 }
 
 impl Fields {

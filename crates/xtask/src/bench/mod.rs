@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: every figure is a ratio to a peer that ran in turn with it.
 
 mod measure;
+mod ranks;
 mod record;
 mod report;
 mod traces;
@@ -14,6 +15,9 @@ pub struct Flags {
     /// Time recording alone
     #[arg(long)]
     only_record: bool,
+    /// Time a job of 1,024 ranks alone
+    #[arg(long)]
+    only_ranks: bool,
     /// The size of the trace
     #[arg(long, default_value_t = 250)]
     megabytes: u64,
@@ -58,10 +62,15 @@ impl Targets {
 pub fn run(flags: &Flags) -> Result<()> {
     let mut targets = Targets::default();
     if !flags.only_record {
+        ranks::run(flags, &mut targets)?;
+    }
+    if !flags.only_record && !flags.only_ranks {
         report::run(flags, &mut targets)?;
         verify::run(flags, &mut targets)?;
     }
-    record::run(&mut targets)?;
+    if !flags.only_ranks {
+        record::run(&mut targets)?;
+    }
     ensure!(targets.missed == 0, "{} of the targets were missed", targets.missed);
     Ok(())
 }

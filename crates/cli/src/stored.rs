@@ -1,0 +1,72 @@
+//! Reports of earlier runs among the inputs: whole, partial, or within evidence.
+
+use anyhow::Result;
+use kerntime_report::{Report, StoredError, parts};
+
+use crate::inputs::{Input, Source};
+use crate::load::{self, Loaded, Refusal};
+use crate::output;
+
+/// A thousand ranks with all their tables come to a fraction of this.
+const MAX_STORED_BYTES: u64 = 4_000_000_000;
+const HEAD_BYTES: u64 = 64 << 10;
+
+/// For each input that gave no result, the report that it holds. If it holds a damaged one, its
+/// outcome says so.
+pub fn among(
+    inputs: &[Input],
+    outcomes: &mut [Result<Loaded, Refusal>],
+    threads: usize,
+) -> Result<Vec<Option<Report>>> {
+    // A report that lies beside its traces, or beside its parts, would count them twice.
+    let has_results = outcomes.iter().any(Result::is_ok);
+    let has_parts = !has_results && inputs.iter().any(|input| input.is_found && is_part(input));
+    let is_wanted = |input: &Input| match (input.is_found, has_parts) {
+        (false, _) => true,
+        (true, true) => is_part(input),
+        (true, false) => !has_results && input.is_named_like_a_trace(),
+    };
+    let unread = inputs.iter().zip(&*outcomes).filter(|(_, outcome)| outcome.is_err());
+    let wanted = Vec::from_iter(unread.map(|(input, _)| input).filter(|input| is_wanted(input)));
+    let mut found =
+        wanted.iter().zip(load::in_parallel(&wanted, threads, |it| read(it))?).peekable();
+    let take = |(input, outcome): (&Input, &mut Result<Loaded, Refusal>)| {
+        let (_, stored) = found.next_if(|(wanted, _)| std::ptr::eq(**wanted, input))?;
+        stored?.map_err(|error| *outcome = Err(Refusal::Failed(error.to_string()))).ok()
+    };
+    Ok(inputs.iter().zip(outcomes).map(take).collect())
+}
+
+/// Makes one whole of the partial reports in `stored`.
+pub fn join(
+    inputs: &[Input],
+    outcomes: &[Result<Loaded, Refusal>],
+    stored: &mut [Option<Report>],
+) -> Result<()> {
+    let reports = inputs.iter().zip(&mut *stored);
+    let reports = reports.filter_map(|(input, report)| Some((input.label(), report.as_mut()?)));
+    Ok(parts::join(reports).inspect_err(|_| {
+        // One of these may be the part that is missing.
+        for ((input, outcome), report) in inputs.iter().zip(outcomes).zip(&*stored) {
+            if let (Err(Refusal::Failed(why)), None) = (outcome, report) {
+                output::error(&format!("{}: {why}", input.label()));
+            }
+        }
+    })?)
+}
+
+pub fn is_part(input: &Input) -> bool {
+    text(input, HEAD_BYTES).is_some_and(|head| Report::starts_as_part(&head))
+}
+
+/// `None` if the file is neither a report nor evidence.
+fn read(input: &Input) -> Option<Result<Report, StoredError>> {
+    Report::may_start(&text(input, HEAD_BYTES)?)
+        .then(|| Report::from_stored(&text(input, MAX_STORED_BYTES)?))?
+}
+
+fn text(input: &Input, max_bytes: u64) -> Option<Vec<u8>> {
+    // Only a regular file can be read a second time.
+    let is_file = matches!(&input.source, Source::File(path) if path.is_file());
+    is_file.then(|| kerntime_trace::read_text(input.open().ok()?, max_bytes).ok())?
+}

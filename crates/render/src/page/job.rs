@@ -1,0 +1,165 @@
+//! The view of a distributed job, on one screen however many ranks it has.
+
+use std::collections::BTreeSet;
+
+use kerntime_report::TraceReport;
+use kerntime_report::job::{Job, Straggler, rank_list};
+
+use super::{Block, Cause, View, job_tables, overview};
+use crate::units::{self, duration, percent};
+
+const STRAGGLERS_LISTED: usize = 1;
+const JOBS_LISTED: usize = 4;
+
+/// Shows the jobs in place of the list of traces, if that leaves none out; says whether it did.
+pub(super) fn lead(
+    jobs: &[Job],
+    traces: &[TraceReport],
+    view: &View,
+    blocks: &mut Vec<Block>,
+) -> bool {
+    let Some(main) = main_job(jobs, traces).filter(|_| view.tables.is_empty()) else {
+        return false;
+    };
+    if view.full {
+        jobs.iter().for_each(|job| describe(job, traces, view, blocks));
+        return false;
+    }
+    describe(main, traces, view, blocks);
+    if jobs.len() > 1 {
+        blocks.extend(job_tables::jobs(jobs, JOBS_LISTED));
+    }
+    blocks.extend(overview::shared_causes(traces));
+    blocks.extend(main.warnings.iter().map(|warning| Block::Warning(warning.message.clone())));
+    blocks.extend(overview::warnings(traces));
+    true
+}
+
+/// After a list of traces, the jobs among them.
+pub(super) fn trail(jobs: &[Job], traces: &[TraceReport], view: &View, blocks: &mut Vec<Block>) {
+    if !view.tables.is_empty() || main_job(jobs, traces).is_some() {
+        return;
+    }
+    if view.full {
+        jobs.iter().for_each(|job| describe(job, traces, view, blocks));
+    } else if !jobs.is_empty() {
+        blocks.extend(job_tables::jobs(jobs, JOBS_LISTED));
+        blocks.extend(
+            jobs.iter().take(JOBS_LISTED).filter_map(|job| job_tables::heat_map(job, traces)),
+        );
+    }
+}
+
+/// The jobs alone, for HTML to put above a merged file.
+pub(crate) fn each(traces: &[TraceReport], view: &View) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for job in kerntime_report::job::jobs(traces) {
+        describe(&job, traces, view, &mut blocks);
+        blocks.extend(job.warnings.into_iter().map(|warning| Block::Warning(warning.message)));
+    }
+    blocks
+}
+
+/// If the report is of one job: the capture with the most costly straggler, or else the first.
+fn main_job<'a>(jobs: &'a [Job], traces: &[TraceReport]) -> Option<&'a Job> {
+    let shown = BTreeSet::from_iter(jobs.iter().flat_map(|job| &job.ranks).map(|rank| rank.trace));
+    let ranks = BTreeSet::from_iter(jobs.iter().flat_map(|job| &job.ranks).map(|rank| rank.rank));
+    let first = jobs.first().filter(|first| first.captures == jobs.len())?;
+    // A trace without GPU work, or a rank's further capture, is named in a warning.
+    let is_accounted_for = |(at, TraceReport { analysis, .. }): (usize, &TraceReport)| {
+        let is_spare = |rank| analysis.devices.is_empty() || ranks.contains(&rank);
+        shown.contains(&at)
+            || (analysis.world_size == first.world_size
+                && analysis.rank.is_some_and(is_spare)
+                && first
+                    .warnings
+                    .iter()
+                    .any(|it| matches!(it.code, "lone_captures" | "missing_ranks")))
+    };
+    let cost = |job: &&Job| job.findings.first().map(|finding| finding.cost_ns);
+    jobs.iter().rev().max_by_key(cost).filter(|_| traces.iter().enumerate().all(is_accounted_for))
+}
+
+fn describe(job: &Job, traces: &[TraceReport], view: &View, blocks: &mut Vec<Block>) {
+    blocks.extend(title(job, traces));
+    blocks.extend(job_tables::spread(job));
+    blocks.extend(stragglers(job, view));
+    blocks.extend(job_tables::ranks(job, traces, view));
+    blocks.extend(job_tables::heat_map(job, traces));
+    blocks.extend(job_tables::traffic(job, view));
+    if view.full {
+        blocks.extend(job.warnings.iter().map(|warning| Block::Warning(warning.message.clone())));
+    }
+}
+
+fn title(job: &Job, traces: &[TraceReport]) -> Vec<Block> {
+    let own = BTreeSet::from_iter(job.ranks.iter().map(|rank| rank.trace));
+    let own = Vec::from_iter(own.into_iter().map(|at| &traces[at]));
+    let present = units::counted(job.ranks.len(), "rank");
+    let ranks = match job.world_size.filter(|_| job.missing_count > 0) {
+        Some(size) => format!("{present} of {}", units::count(size)),
+        None => present,
+    };
+    let bytes = own.iter().map(|trace| trace.analysis.size_bytes).fold(0, u64::saturating_add);
+    let facts = [
+        (job.name != ".").then(|| job.name.clone()),
+        (job.captures > 1).then(|| format!("capture {} of {}", job.capture, job.captures)),
+        (!job.steps.is_empty()).then(|| units::counted(job.steps.len(), "step")),
+        Some(units::size(bytes)),
+        own.iter().any(|it| it.analysis.simulated).then(|| "simulated, not measured".to_owned()),
+    ];
+    let mut blocks = vec![Block::Title(ranks, facts.into_iter().flatten().collect())];
+    if let [merged] = own[..] {
+        blocks.push(Block::Sha256(merged.analysis.sha256.clone()));
+    }
+    blocks
+}
+
+fn stragglers(job: &Job, view: &View) -> Vec<Block> {
+    if job.findings.is_empty() {
+        let verdict = Block::Paragraph(match job.steps.len() {
+            1 => "No straggler is seen, but one step says little; capture more.".into(),
+            _ => "No straggler: no one rank keeps the others waiting.".into(),
+        });
+        return Vec::from_iter((job.collective_count > 0 && !is_in_doubt(job)).then_some(verdict));
+    }
+    let listed = if view.full { job.findings.len() } else { STRAGGLERS_LISTED };
+    // In the order of the table below.
+    let mut all = Vec::from_iter(&job.findings);
+    all.sort_by_cached_key(|finding| job.ranks.iter().position(|it| it.rank == finding.rank));
+    let (first, rest) = all.split_at(listed);
+    let mut blocks = vec![Block::Causes(first.iter().copied().map(cause).collect())];
+    if !rest.is_empty() {
+        let mut ranks = Vec::from_iter(rest.iter().map(|finding| finding.rank));
+        ranks.sort_unstable();
+        let hosts = BTreeSet::from_iter(job.findings.iter().map(|finding| &finding.host));
+        let host = first[0].host.as_ref().filter(|_| hosts.len() == 1);
+        blocks.push(Block::Note(format!(
+            "Also {}{}, at {} of the window together.",
+            rank_list(&ranks, ranks.len() as u64),
+            if host.is_some() { " on the same host" } else { "" },
+            percent(Some(rest.iter().map(|finding| finding.share).sum()))
+        )));
+    }
+    blocks
+}
+
+/// Whether a straggler could have gone unseen.
+pub(super) fn is_in_doubt(job: &Job) -> bool {
+    job.warnings.iter().any(|warning| matches!(warning.code, "missing_ranks" | "ranks_not_matched"))
+}
+
+fn cause(finding: &Straggler) -> Cause {
+    Cause {
+        code: finding.code.to_owned(),
+        cost: format!(
+            "rank {}{}, {}, {} of the window",
+            finding.rank,
+            if finding.suspect { " (suspect)" } else { "" },
+            duration(finding.cost_ns),
+            percent(Some(finding.share))
+        ),
+        message: finding.message.clone(),
+        advice: finding.advice.clone(),
+    }
+}

@@ -1,0 +1,126 @@
+//! What limits the view of a job: ranks that are missing, and kernels that were not matched.
+
+use super::groups::Group;
+use super::lanes::{Label, Lane};
+use super::meetings::Meeting;
+use super::members::Capture;
+use super::{Job, JobWarning};
+
+const RUNS_NAMED: usize = 6;
+
+/// The communication kernels of the window.
+pub(super) struct Coverage {
+    matched: u64,
+    unmatched: u64,
+    /// The ranks with no matched kernel.
+    strangers: Vec<u64>,
+}
+
+impl Coverage {
+    pub fn of(capture: &Capture, lanes: &[Lane], meetings: &[Meeting]) -> Self {
+        let mut is_matched = vec![false; capture.members.len()];
+        let mut matched = 0;
+        for part in meetings.iter().flat_map(|meeting| &meeting.parts) {
+            is_matched[part.lane.member] = true;
+            matched += u64::from(part.call().step.is_some());
+        }
+        let calls = lanes.iter().flat_map(|lane| &lane.calls).filter(|call| call.step.is_some());
+        let strangers = capture.members.iter().zip(is_matched).filter(|(_, matched)| !matched);
+        Self {
+            matched,
+            unmatched: calls.count() as u64 - matched,
+            strangers: strangers.map(|(member, _)| member.rank).collect(),
+        }
+    }
+
+    pub fn is_most(&self) -> bool {
+        self.matched >= self.unmatched
+    }
+}
+
+/// Ascending ranks in a few words: `rank 3`, or `ranks 0, 2-5 and 9 more`.
+pub fn rank_list(ranks: &[u64], count: u64) -> String {
+    format!("rank{} {}", if count == 1 { "" } else { "s" }, number_list(ranks, count))
+}
+
+/// `numbers` are the first of `count`.
+pub(crate) fn number_list(numbers: &[u64], count: u64) -> String {
+    let runs = || numbers.chunk_by(|a, b| b.checked_sub(*a) == Some(1)).take(RUNS_NAMED);
+    let words = Vec::from_iter(runs().map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        only => only[0].to_string(),
+    }));
+    let more = match count.saturating_sub(runs().flatten().count() as u64) {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    words.join(", ") + &more
+}
+
+pub(super) fn warnings(
+    job: &Job,
+    capture: &Capture,
+    groups: &[Group],
+    Coverage { matched, unmatched, strangers }: &Coverage,
+) -> Vec<JobWarning> {
+    let mut warnings = Vec::new();
+    let mut warn =
+        |code, count, message: String| warnings.push(JobWarning { code, count, message });
+    let list = |ranks: &[u64]| rank_list(ranks, ranks.len() as u64);
+    if job.missing_count > 0 {
+        let ranks = rank_list(&job.missing_ranks, job.missing_count);
+        let message = format!(
+            "There are no results for {ranks}. Waiting for a missing rank looks like transfer, \
+             so it could be a straggler unseen."
+        );
+        warn("missing_ranks", job.missing_count, message);
+    }
+    if !capture.lone_ranks.is_empty() {
+        let message = format!(
+            "Further captures of {} are left out of this view, since no other rank has as many.",
+            list(&capture.lone_ranks)
+        );
+        warn("lone_captures", capture.lone_ranks.len() as u64, message);
+    }
+    if *matched == 0 {
+        let why = match unmatched {
+            0 => "no communication kernel is on record in the window",
+            _ => {
+                "their collectives disagree in order or in timing, so the traces may be of \
+                  different runs or steps, or may have lost kernels"
+            }
+        };
+        let message = format!("The ranks cannot be matched, and no straggler can be named: {why}.");
+        warn("ranks_not_matched", strangers.len() as u64, message);
+        return warnings;
+    }
+    if !strangers.is_empty() {
+        let message = format!(
+            "The collectives of {} cannot be matched with any other rank's. The traces may be of \
+             another run or other steps, or their peers may be missing.",
+            list(strangers)
+        );
+        warn("ranks_not_matched", strangers.len() as u64, message);
+    }
+    if unmatched > matched && strangers.is_empty() {
+        let message = "The ranks can be matched only in part, so a straggler may go unseen.";
+        warn("ranks_not_matched", capture.members.len() as u64, message.to_owned());
+    }
+    if *unmatched > 0 {
+        let message = format!(
+            "{unmatched} of {} communication kernels cannot be matched across ranks, so the \
+             waiting in them is not counted.",
+            matched + unmatched
+        );
+        warn("unmatched_collectives", *unmatched, message);
+    }
+    let inferred = groups.iter().filter(|group| {
+        group[0].0.label == Label::Stream && group.len() < capture.members.len() - strangers.len()
+    });
+    if let count @ 1.. = inferred.count() as u64 {
+        let message = "The traces name no process groups, so sub-groups were inferred from when \
+                       collectives end. Groups that keep exact pace may have been taken for one.";
+        warn("inferred_groups", count, message.to_owned());
+    }
+    warnings
+}

@@ -1,0 +1,141 @@
+//! Which ranks are stragglers, and what each costs. `docs/ranks.md` states the rules.
+
+use std::cmp::Reverse;
+
+use super::Straggler;
+use super::instead::Peers;
+use super::lateness::Lateness;
+use super::ledger::{Entry, Ledger};
+use super::members::Member;
+use super::spread::median;
+
+/// A straggler causes this many times the waiting of the median other rank,
+const STANDS_OUT: i128 = 2;
+/// is late by this many standard deviations of the noise, which one rank in 30,000 is by chance,
+const DEVIATIONS: f64 = 4.0;
+/// and costs this share of the window.
+const THRESHOLD_PERCENT: i128 = 5;
+/// Less will do if it is late in every one of some steps.
+const STEADY_THRESHOLD_PERCENT: i128 = 2;
+const STEADY_STEPS: usize = 3;
+
+struct Case {
+    member: usize,
+    caused_ns: i128,
+    /// What it would cost in each step if no other rank were late.
+    alone_ns: Vec<Option<i128>>,
+    late_steps: usize,
+    steps: usize,
+}
+
+/// `is_mostly_matched` says whether the ledger covers most of the job's communication.
+pub(super) fn find(
+    members: &[Member],
+    ledger: &Ledger,
+    lateness: &Lateness,
+    is_mostly_matched: bool,
+) -> Vec<Straggler> {
+    let windows = members.iter().map(|member| member.device.in_window.window_ns);
+    let window_ns = i128::from(median(windows.collect()).unwrap_or(0));
+    let matched = (0..members.len()).filter(|&member| ledger.waiting[member].is_some());
+    let mut cases = Vec::from_iter(matched.map(|member| case(member, ledger, lateness)));
+    cases.sort_by_key(|case| Reverse(case.caused_ns));
+    // For a rank in the upper half, this is the median of the others.
+    let usual_ns = cases.get(cases.len().div_ceil(2)).map_or(0, |case| case.caused_ns);
+    cases.retain(|case| {
+        let ns: i128 = case.alone_ns.iter().flatten().sum();
+        let is_steady = case.late_steps >= case.steps.max(STEADY_STEPS);
+        let percent = if is_steady { STEADY_THRESHOLD_PERCENT } else { THRESHOLD_PERCENT };
+        case.caused_ns > STANDS_OUT * usual_ns
+            && ns as f64 > DEVIATIONS * lateness.noise_ns as f64 * (case.steps as f64).sqrt()
+            && ns * 100 >= window_ns * percent
+    });
+
+    let late = Vec::from_iter(cases.iter().map(|case| case.member));
+    let Some(peers) = Peers::of(members, &late) else { return Vec::new() };
+    let finding = |(case, cost_ns): (&Case, u64)| {
+        let member = &members[case.member];
+        let suspect = case.late_steps < 2 || !is_mostly_matched || ledger.is_pipeline_alone;
+        let instead = peers.compare(member);
+        let advice = match case.late_steps {
+            _ if ledger.is_pipeline_alone => {
+                "If it is a stage of a pipeline, see whether it has more of the model than the rest."
+            }
+            0 | 1 => "Capture more steps on every rank, and see whether it stays the same one.",
+            _ => instead.advice,
+        };
+        Straggler {
+            code: "straggler",
+            rank: member.rank,
+            host: member.analysis.host.clone(),
+            device: member.device.device,
+            cost_ns,
+            share: cost_ns as f64 / window_ns.max(1) as f64,
+            late_steps: case.late_steps,
+            suspect,
+            message: format!("{} {}", accusation(member, case, suspect), instead.sentence),
+            advice: advice.to_owned(),
+            instead: instead.code.map(str::to_owned),
+        }
+    };
+    let mut findings = Vec::from_iter(cases.iter().zip(costs(&cases, lateness)).map(finding));
+    findings.sort_by_key(|finding| Reverse(finding.cost_ns));
+    findings
+}
+
+fn case(member: usize, ledger: &Ledger, lateness: &Lateness) -> Case {
+    let steps = || 0..ledger.has_start.len();
+    // Each of three measures can only overstate the cost.
+    let bounds = |step: usize| {
+        let (excess, waited) = (lateness.excess[member][step]?, lateness.waited[step]);
+        let Entry { caused_ns, start_caused_ns, .. } = ledger.entries[member][step];
+        let settled_ns = excess.settled_ns.min(waited.settled_ns).min(caused_ns);
+        let with_start_ns = excess.ns.min(waited.ns).min(caused_ns + start_caused_ns);
+        Some((settled_ns, with_start_ns, excess.compute_ns))
+    };
+    let later = steps().filter(|&step| !ledger.has_start[step]).filter_map(bounds);
+    let usual_ns = median(later.map(|(ns, ..)| ns).collect()).unwrap_or(0);
+    let alone_ns = Vec::from_iter(steps().map(|step| {
+        // What may be start skew counts as far as the later steps, or its kernels, bear it out.
+        let (settled_ns, with_start_ns, compute_ns) = bounds(step)?;
+        Some(settled_ns.max(with_start_ns.min(usual_ns.max(compute_ns))))
+    }));
+    let worst_ns = alone_ns.iter().flatten().copied().max().unwrap_or(0);
+    let is_late = |ns: &&i128| **ns > 2 * lateness.noise_ns && **ns * 10 >= worst_ns;
+    Case {
+        member,
+        caused_ns: ledger.entries[member].iter().map(|entry| entry.caused_ns).sum(),
+        late_steps: alone_ns.iter().flatten().filter(is_late).count().max(1),
+        steps: alone_ns.iter().flatten().count(),
+        alone_ns,
+    }
+}
+
+/// Ranks that are late at the same time share the waiting, so that costs can be added.
+fn costs(cases: &[Case], lateness: &Lateness) -> Vec<u64> {
+    let mut costs = vec![0; cases.len()];
+    for (step, waited) in lateness.waited.iter().enumerate() {
+        let alone = || cases.iter().map(|case| case.alone_ns[step].unwrap_or(0));
+        let claimed_ns: i128 = alone().map(|ns| ns.max(0)).sum();
+        let lost_ns = alone().fold(waited.held_ns, i128::max);
+        for (cost_ns, ns) in costs.iter_mut().zip(alone()) {
+            *cost_ns += ns.min(ns.max(0).saturating_mul(lost_ns) / claimed_ns.max(1));
+        }
+    }
+    costs.into_iter().map(|ns| ns.clamp(0, u64::MAX.into()) as u64).collect()
+}
+
+fn accusation(member: &Member, case: &Case, suspect: bool) -> String {
+    let host = member.analysis.host.as_ref().map_or(String::new(), |host| format!("host {host}, "));
+    let when = match (member.device.steps.len(), case.steps) {
+        (0, _) => "in a capture without steps".to_owned(),
+        (_, 1) => "in the one step matched".to_owned(),
+        (_, steps) => format!("in {} of {steps} steps", case.late_steps),
+    };
+    format!(
+        "Rank {} ({host}GPU {}) kept the others waiting {when}{}.",
+        member.rank,
+        member.device.device,
+        if suspect { ", and is only a suspect" } else { "" }
+    )
+}

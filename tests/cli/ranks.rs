@@ -1,0 +1,154 @@
+//! The view of a distributed job. `crates/report/tests` holds its numbers against the simulator.
+
+use kerntime_simulator::{Cluster, Delay, Straggler};
+use serde_json::{Value, json};
+
+use crate::{Folder, column};
+
+pub(crate) fn slow(rank: u32, ranks: u32) -> Cluster {
+    let straggler = Straggler { rank, delay: Delay::DataLoading, ns: 9_000_000, only_step: None };
+    Cluster { ranks, steps: 4, layers: 2, stragglers: vec![straggler], ..Cluster::default() }
+}
+
+/// The traces are `job/rank0.json` and so on.
+pub(crate) fn folder_of(cluster: &Cluster) -> Folder {
+    let traces = cluster.simulate().0.into_iter().enumerate();
+    traces
+        .fold(Folder::new(), |folder, (rank, it)| folder.with(&format!("job/rank{rank}.json"), it))
+}
+
+#[test]
+fn the_manual_shows_what_a_job_really_prints() {
+    let shown = folder_of(&slow(11, 16)).run(&["job"]).stdout;
+    assert!(shown.contains("Rank 11 (host sim-node001, GPU 3) kept the others waiting"), "{shown}");
+    assert!(include_str!("../../docs/ranks.md").contains(&shown), "it should show:\n{shown}");
+}
+
+#[test]
+fn a_thousand_ranks_fit_a_screen() {
+    let folder = folder_of(&Cluster { steps: 3, layers: 1, ..slow(777, 1024) });
+    std::fs::remove_file(folder.path("job/rank500.json")).unwrap();
+    let text = folder.run(&["job"]).stdout;
+    assert!(text.lines().count() <= 45, "{text}");
+    assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
+    for words in ["1,023 ranks of 1,024", "straggler: rank 777,", "no results for rank 500."] {
+        assert!(text.contains(words), "{words} in {text}");
+    }
+}
+
+#[test]
+fn a_merged_file_gives_the_view_of_its_separate_traces() {
+    let cluster = slow(2, 4);
+    let mut events = Vec::new();
+    for (rank, trace) in (0..).zip(cluster.simulate().0) {
+        let mut trace: Value = serde_json::from_slice(&trace).unwrap();
+        for mut event in trace["traceEvents"].as_array_mut().unwrap().drain(..) {
+            let apart = |id: &Value| json!(id.as_u64().unwrap() + rank * 100_000_000);
+            event["pid"] = apart(&event["pid"]);
+            event["args"]["rank"] = json!(rank);
+            event["args"].get_mut("correlation").into_iter().for_each(|id| *id = apart(id));
+            events.push(event);
+        }
+    }
+    let folder = folder_of(&cluster).with("all.json", json!({"traceEvents": events}).to_string());
+    let (merged, separate) = (folder.report(&["all.json"]), folder.report(&["job"]));
+    assert_eq!(column(&merged["traces"], "rank"), [Value::Null]);
+    assert_eq!(column(&merged["traces"][0]["devices"], "rank"), [0, 1, 2, 3]);
+    for (list, field) in [("ranks", "waiting"), ("findings", "cost_ns"), ("findings", "rank")] {
+        let [merged, separate] = [&merged, &separate].map(|it| column(&it["jobs"][0][list], field));
+        assert!(merged == separate && !merged.is_empty(), "{merged:?} and {separate:?}");
+    }
+    for format in ["text", "html"] {
+        assert!(folder.run(&["all.json", "--format", format]).stdout.contains("Rank 2 (GPU 2)"));
+    }
+}
+
+#[test]
+fn the_heat_map_leads_to_each_rank() {
+    let html = folder_of(&slow(2, 4)).run(&["job", "--format", "html"]).stdout;
+    assert!(html.contains("Waiting caused by rank and step"));
+    for trace in 0..4 {
+        assert!(html.matches(&format!("href=\"#trace-{trace}\"")).count() >= 4, "{trace}");
+        assert!(html.contains(&format!("id=\"trace-{trace}\"")));
+    }
+}
+
+#[test]
+fn a_host_name_stays_text() {
+    let traces = slow(1, 2).simulate().0.into_iter().map(|it| String::from_utf8(it).unwrap());
+    let folder = traces.zip(["a.json", "b.json"]).fold(Folder::new(), |folder, (trace, name)| {
+        folder.with(name, trace.replace("sim-node000", r"<i>\u001b[2J|node"))
+    });
+    for format in ["text", "markdown", "html"] {
+        let shown = folder.run(&[".", "--format", format]).stdout;
+        assert!(shown.contains("node") && !shown.contains('\u{1b}'), "{shown}");
+        assert!(format == "text" || !shown.replace(r"\<", "").contains("<i>"), "{shown}");
+    }
+}
+
+/// Real traces from `../shared`.
+mod corpus {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::corpus::{json, list, path};
+
+    fn job(name: &str) -> Value {
+        Folder::new().report(&[path(name).to_str().unwrap()])["jobs"][0].take()
+    }
+
+    /// The durations of a rank's NCCL kernels, in order. These traces count whole microseconds.
+    fn durations_ns(rank: usize) -> Vec<u64> {
+        let trace = json(&format!("param/dlrm-8rank/worker{rank}.pt.trace.json"));
+        let kernels = list(&trace["traceEvents"]).iter().filter(|event| {
+            event["cat"] == "kernel" && event["name"].as_str().unwrap().starts_with("nccl")
+        });
+        let timed =
+            kernels.map(|it| (it["ts"].as_u64().unwrap(), it["dur"].as_u64().unwrap() * 1000));
+        BTreeMap::from_iter(timed).into_values().collect()
+    }
+
+    #[test]
+    #[ignore = "needs ../shared"]
+    fn eight_real_ranks_agree_with_their_raw_events() {
+        let job = job("param/dlrm-8rank");
+        let raw = Vec::from_iter((0..8).map(durations_ns));
+        let across = |at: usize| raw.iter().map(move |own| own[at]);
+        let transfer_ns = |at: usize| across(at).min().unwrap();
+        assert_eq!((list(&job["collectives"]).len(), &job["warnings"]), (raw[0].len(), &json!([])));
+        for collective in list(&job["collectives"]) {
+            let at = collective["position"].as_u64().unwrap() as usize;
+            let last = collective["last_rank"].as_u64().unwrap() as usize;
+            assert_eq!(collective["transfer_ns"], transfer_ns(at));
+            assert_eq!(collective["wait_ns"], across(at).sum::<u64>() - 8 * transfer_ns(at));
+            assert_eq!(raw[last][at], transfer_ns(at));
+            assert_eq!(collective["may_be_start_skew"], at == 0);
+            assert_eq!(collective["bus_bytes_per_second"], Value::Null);
+        }
+        for rank in list(&job["ranks"]) {
+            let own = &raw[rank["rank"].as_u64().unwrap() as usize];
+            let mut waits = own.iter().enumerate().map(|(at, ns)| ns - transfer_ns(at));
+            assert_eq!(rank["waiting"]["start_skew_ns"], waits.next().unwrap());
+            assert_eq!(rank["waiting"]["wait_ns"], waits.sum::<u64>());
+        }
+        // Rank 7 is last to the first four collectives, and ranks 4 and 5 to the last three.
+        let mut worst = column(&job["ranks"], "rank");
+        worst[..3].sort_by_key(Value::as_u64);
+        assert_eq!(worst[..3], [4, 5, 7]);
+        assert_eq!(job["step_time_ns"]["min_rank"], 7);
+        let findings = list(&job["findings"]);
+        assert!(
+            findings.iter().all(|it| it["suspect"] == true && worst[..3].contains(&it["rank"]))
+        );
+        assert!(findings.iter().any(|it| it["rank"] == 7));
+    }
+
+    #[test]
+    #[ignore = "needs ../shared"]
+    fn a_real_merged_file_and_a_sample_of_ranks_are_jobs() {
+        let merged = job("amd-hpctraining/merged-4rank-rccl-only.json.gz");
+        assert_eq!(column(&merged["ranks"], "trace"), [0; 4]);
+        assert!(merged["traffic"][0]["bus_bytes_per_second"].as_f64().unwrap() > 0.0);
+        assert_eq!(job("hta/sampled-2rank")["missing_count"], 126);
+    }
+}
