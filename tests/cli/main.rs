@@ -1,5 +1,6 @@
 //! The real binary, driven as a user would.
 
+mod acceptance;
 mod corpus;
 mod evidence;
 mod formats;

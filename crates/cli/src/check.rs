@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use kerntime_render::gate as render;
-use kerntime_report::check::{Doubt, Requirement, Rules, Status, Tolerance, check};
+use kerntime_report::check::{Doubt, Requirement, Rules, Status, Tolerance, check, parse_hosts};
 use kerntime_report::{Given, Metric};
 
 use crate::options::{AnalysisFlags, ReadingFlags};
@@ -21,26 +21,28 @@ const BREACHED: u8 = 1;
 const COULD_NOT_TELL: u8 = 3;
 
 pub fn examples() -> String {
-    let metrics = Vec::from_iter(Metric::all().iter().map(|metric| metric.name)).join(", ");
+    let metrics = Vec::from_iter(Metric::nameable().map(|metric| metric.name)).join(", ");
     format!(
         "\
 Examples:
   kerntime check trace.json --require 'step_time.median <= 120ms' --require 'activity_ratio >= 0.6'
   kerntime check logs/ --baseline baseline.json --tolerance 3%
   kerntime check run1/ run2/ run3/ --format junit -o gpu.xml    With the rules in kerntime.toml
+  kerntime check nccl/ dcgm/ --expect-hosts hostfile --require 'busbw[all_reduce] >= 400GB/s'
 
 Metrics: {metrics}
 
-Exit status: 0 passed; 1 a breach; 2 a wrong rule or an unusable input; 3 too noisy or too short to tell."
+Exit status: 0 passed; 1 a breach; 2 a wrong rule or an unusable input; 3 too noisy or too short
+to tell, or a test came to no result."
     )
 }
 
 #[derive(Args)]
 pub struct Flags {
-    /// Traces, folders, stored reports or evidence; several of one rank are several runs
+    /// Traces, logs, folders, stored reports or evidence; several of one rank are several runs
     #[arg(value_name = "INPUT", required_unless_present = "baseline")]
     inputs: Vec<PathBuf>,
-    /// A budget that every GPU must meet, such as 'activity_ratio >= 0.6'; may be repeated
+    /// A budget that every GPU or run must meet, such as 'activity_ratio >= 0.6'; may be repeated
     #[arg(long, value_name = "RULE", help_heading = "Rules")]
     require: Vec<Requirement>,
     /// Earlier results that these may not be worse than; several are several runs
@@ -51,9 +53,12 @@ pub struct Flags {
     #[arg(long, value_name = "[METRIC=]N%", help_heading = "Rules")]
     tolerance: Vec<Tolerance>,
     /// Accept inputs with these faults: no-gpu-work, lost-kernels, lower-bound, cut-trace,
-    /// missing-ranks, incomparable
+    /// missing-ranks, incomparable, missing-runs, unread-logs, outliers
     #[arg(long, value_name = "FAULT,...", value_delimiter = ',', help_heading = "Rules")]
     allow: Vec<Doubt>,
+    /// A host file; each of its hosts must have the result of a benchmark or diagnostic
+    #[arg(long, value_name = "FILE", help_heading = "Rules")]
+    expect_hosts: Option<PathBuf>,
     /// A file of rules, to which the flags add [default: kerntime.toml, if it is there]
     #[arg(long, value_name = "FILE", help_heading = "Rules")]
     budgets: Option<PathBuf>,
@@ -87,6 +92,13 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
             .collect()
     };
     let inputs = read_all(inputs)?;
+    let is_judged =
+        |given: &Given| !given.report.errors.is_empty() || !given.report.runs.attempts().is_empty();
+    let has_rules = !rules.requirements.is_empty() || !rules.expected_hosts.is_empty();
+    ensure!(
+        has_rules || !baselines.is_empty() || inputs.iter().any(is_judged),
+        "there is nothing to check; give --require or --baseline, or write a {BUDGET_FILE}"
+    );
     let gate = check(&inputs, &read_all(&baselines)?, &rules);
 
     let format = flags.output.format();
@@ -141,17 +153,22 @@ fn rules(flags: &Flags, given_baselines: &[PathBuf]) -> Result<(Rules, Vec<PathB
         !baselines.is_empty() || rules.tolerances.is_empty(),
         "a tolerance needs a baseline; give --baseline"
     );
-    ensure!(
-        !baselines.is_empty() || !rules.requirements.is_empty(),
-        "there is nothing to check; give --require or --baseline, or write a {BUDGET_FILE}"
-    );
+    if let Some(path) = &flags.expect_hosts {
+        let hosts =
+            read_small(path).and_then(|text| parse_hosts(&text).map_err(|why| anyhow!(why)));
+        rules.expected_hosts = hosts.with_context(|| path.display().to_string())?;
+    }
     Ok((rules, baselines))
 }
 
-fn read_budgets(path: &Path) -> Result<(Rules, Vec<PathBuf>)> {
+fn read_small(path: &Path) -> Result<String> {
     let bytes = kerntime_trace::read_text(File::open(path)?, MAX_BUDGET_BYTES + 1)?;
     ensure!(bytes.len() as u64 <= MAX_BUDGET_BYTES, "it is over 1 MB, which no file of rules is");
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn read_budgets(path: &Path) -> Result<(Rules, Vec<PathBuf>)> {
     let (rules, baselines) =
-        Rules::from_toml(&String::from_utf8_lossy(&bytes)).map_err(|message| anyhow!(message))?;
+        Rules::from_toml(&read_small(path)?).map_err(|message| anyhow!(message))?;
     Ok((rules, baselines.iter().map(|baseline| path.with_file_name(baseline)).collect()))
 }

@@ -22,7 +22,7 @@ Exit status: 0 whatever changed, or 2 if it could not compare. `kerntime check` 
 
 #[derive(Args)]
 pub struct Flags {
-    /// A trace, a folder of ranks or runs, a stored report, or evidence
+    /// A trace, a log, a folder of ranks or runs, a stored report, or evidence
     before: PathBuf,
     /// The same, after the change
     after: PathBuf,
@@ -65,15 +65,16 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
             bail!("{label}: {within}{}", error.message);
         }
         ensure!(
-            report.traces.iter().any(|trace| !trace.analysis.devices.is_empty()),
+            !report.runs.is_empty()
+                || report.traces.iter().any(|trace| !trace.analysis.devices.is_empty()),
             "{label}: it has no GPU work to compare; `kerntime report` says why"
         );
         Ok(given)
     };
     let diff = kerntime_report::diff::diff(&read(&flags.before)?, &read(&flags.after)?);
     ensure!(
-        !diff.devices.is_empty(),
-        "{} and {} have no rank or GPU in common; name one file of each",
+        !diff.devices.is_empty() || !diff.runs.is_empty(),
+        "{} and {} have no rank or GPU in common, and no measured run; name one file of each",
         diff.before,
         diff.after
     );

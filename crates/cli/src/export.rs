@@ -8,6 +8,8 @@ use anyhow::{Result, anyhow, bail, ensure};
 use clap::{Args, ValueEnum, value_parser};
 use flate2::write::GzEncoder;
 use kerntime_analysis::internal;
+use kerntime_render::verification::evidence as pretty_json;
+use kerntime_runs::{Runs, acceptance};
 use kerntime_trace::Reading;
 
 use crate::options::{ReadingFlags, StepFlags};
@@ -15,7 +17,7 @@ use crate::output::{self, Destination};
 use crate::progress::Progress;
 use crate::run_flags::RunFlags;
 use crate::sweep::Export;
-use crate::{inputs, load, qualification};
+use crate::{inputs, load, qualification, results};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -23,12 +25,13 @@ Examples:
   kerntime export big.json --steps 3..5 -o two.json.gz   Keep two steps, and compress them
   kerntime export report.sqlite -o trace.json            Convert an Nsight Systems export
   kerntime export sweep/ --format campaign -o site/      An index and a summary of each run
-  kerntime export out/ --format qualification -o q.json  A profiled model for each trace";
+  kerntime export out/ --format qualification -o q.json  A profiled model for each trace
+  kerntime export logs/ --format acceptance -o a.json    The tables of a cluster's acceptance";
 
 #[derive(Args)]
 pub struct Flags {
-    /// A trace of any kind that `report` reads, or - for standard input; for a qualification
-    /// report, any number of traces and folders
+    /// A trace of any kind that `report` reads, or - for standard input; for the other formats,
+    /// any number of traces, logs and folders
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
     /// What to write
@@ -58,6 +61,8 @@ enum Format {
     Csv,
     /// In the folder -o, an index of their runs, and a Markdown and an SVG summary of each
     Campaign,
+    /// The result tables of nccl-tests, dcgmi diag and telemetry, which `verify` checks
+    Acceptance,
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
@@ -78,6 +83,11 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     match flags.format {
         Format::Csv => return benchmarks.table().map(|()| ExitCode::SUCCESS),
         Format::Campaign => return benchmarks.campaign().map(|()| ExitCode::SUCCESS),
+        Format::Acceptance => {
+            return of_runs(flags, |runs| {
+                acceptance::export(runs).map(|tables| pretty_json(&tables))
+            });
+        }
         _ => {}
     }
     let [path] = &flags.inputs[..] else { bail!("export one trace at a time") };
@@ -118,5 +128,25 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         export(&mut packed)?;
         packed.try_finish()
     })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Writes what `write` makes of the runs in all inputs. One that cannot be read stops it, since a
+/// table without that attempt would look better than the truth.
+fn of_runs(flags: &Flags, write: impl Fn(&Runs) -> Result<String, String>) -> Result<ExitCode> {
+    let destination = Destination::new(flags.output.as_deref())?;
+    let (options, threads) = (flags.runs.options()?, flags.reading.threads());
+    let mut runs = Runs::default();
+    for path in &flags.inputs {
+        let given = results::read(path, &flags.reading.options(), &options, threads, &destination)?;
+        if let Some(error) = given.report.errors.first() {
+            bail!("{}: {}", error.file, error.message);
+        }
+        for note in &given.report.skipped {
+            output::skipped(&format!("{}: it holds no result", note.file));
+        }
+        runs.append(given.report.runs);
+    }
+    destination.write(&write(&runs).map_err(|why| anyhow!(why))?)?;
     Ok(ExitCode::SUCCESS)
 }

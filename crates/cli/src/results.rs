@@ -33,6 +33,7 @@ pub fn read(
                 if has_traces && input.is_named_like_a_trace() {
                     crate::output::skipped(&format!("{}: {why}", input.label()));
                 }
+                report.skipped.push(FileNote { file: input.name.clone(), message: why });
                 continue;
             }
             (None, outcome) => report::add(&mut report, input, outcome),

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 use clap::Args;
 use kerntime_runs::Options;
+use kerntime_runs::collectives::{COLLECTIVES, collective_named};
 
 use crate::workload_flags::WorkloadFlags;
 
@@ -11,11 +12,11 @@ use crate::workload_flags::WorkloadFlags;
 #[command(next_help_heading = "Logs")]
 pub struct RunFlags {
     /// The collective of nccl-tests logs that do not name theirs, such as all_reduce
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = parse_collective)]
     collective: Option<String>,
     /// The message size at which collectives are compared [default: 1GiB]
-    #[arg(long, value_name = "SIZE")]
-    size: Option<ByteSize>,
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    size: Option<u64>,
     /// The columns of nvidia-smi CSV without a header, as given to --query-gpu
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     columns: Vec<String>,
@@ -28,16 +29,27 @@ pub struct RunFlags {
 
 impl RunFlags {
     pub fn options(&self) -> Result<Options> {
-        let size_bytes = self.size.map(|size| size.as_u64());
-        ensure!(size_bytes != Some(0), "--size: no bandwidth is measured at 0 bytes");
+        ensure!(self.size != Some(0), "--size: no bandwidth is measured at 0 bytes");
         Ok(Options {
             collective: self.collective.clone(),
             columns: self.columns.clone(),
-            size_bytes,
+            size_bytes: self.size,
             scenario_ranks: self.ranks.iter().cloned().collect(),
             workload: self.workload.workload()?,
         })
     }
+}
+
+fn parse_collective(text: &str) -> Result<String, String> {
+    let name = collective_named(text).map(str::to_owned);
+    name.ok_or_else(|| format!("expected one of {}", COLLECTIVES.join(", ")))
+}
+
+/// `1G` is 1 GiB, as it is to nccl-tests.
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let is_short = text.ends_with(['K', 'M', 'G', 'k', 'm', 'g']);
+    let size = format!("{text}{}", if is_short { "iB" } else { "" }).parse::<ByteSize>();
+    size.map(|size| size.as_u64()).map_err(|_| "expected a size such as 256MiB or 8G")
 }
 
 fn parse_ranks(text: &str) -> Result<(String, u64), &'static str> {

@@ -1,18 +1,22 @@
 //! Evidence binds numbers to the files that they came from, so that anyone can recompute them.
 //!
-//! Three kinds are read: kerntime's own in-toto Statement, `SHA256SUMS`, and a qualification
-//! report. The crate touches no file or clock: the caller lends it [`Files`] and the time.
+//! It reads kerntime's own in-toto Statement, `SHA256SUMS`, a qualification report, and the
+//! published results that `kerntime-runs` can audit. The crate touches no file or clock: the caller
+//! lends it [`Files`] and the time.
 
 mod document;
 mod files;
 mod locate;
 mod mismatch;
+mod published;
 pub mod qualification;
 pub mod signature;
 pub mod statement;
 pub mod sums;
 mod verification;
 
+use kerntime_runs::published::Audit;
+use kerntime_runs::{Log, Options, Text};
 use serde_json::Value;
 
 pub use crate::document::{MAX_DOCUMENT_BYTES, decode_text};
@@ -40,21 +44,40 @@ enum Kind {
     Statement(Box<Statement>),
     Sums(Vec<locate::Subject>),
     Qualification(Qualification),
+    Published(Audit),
 }
 
 impl Evidence {
     /// Tells the kind by the content.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        Self::parse_with(bytes, &Options::default())
+    }
+
+    /// `options` say what a published result does not say of itself.
+    pub fn parse_with(bytes: &[u8], options: &Options) -> Result<Self, Error> {
         const KINDS: &str =
-            "give the file that `kerntime seal` wrote, SHA256SUMS or a qualification report first";
+            "give the file that `kerntime seal` wrote, SHA256SUMS or a published result first";
         let text = decode_text(bytes).map_err(|why| Error(format!("{why}; {KINDS}")))?;
-        if !text.trim_start().starts_with(['{', '[']) {
+        let is_json = text.trim_start().starts_with(['{', '[']);
+        let json = is_json.then(|| document::parse_json(&text)).transpose();
+        // Evidence and reports may hold the tables of a published result.
+        let is_ours = |json: &Value| ["_type", "traces"].iter().any(|key| json.get(key).is_some());
+        if !matches!(&json, Ok(Some(json)) if is_ours(json)) {
+            let text = Text::clean(text.as_bytes());
+            if let Some(kind) = kerntime_runs::published(&text) {
+                let Fingerprint { size_bytes, sha256 } =
+                    Fingerprint::of(bytes).map_err(Error::new)?;
+                let log = Log { file: String::new(), size_bytes, sha256, text };
+                json?;
+                return Ok(Self(Kind::Published((kind.audit)(&log, options).map_err(Error)?)));
+            }
+        }
+        let Some(json) = json? else {
             return match sums::parse(&text)? {
                 Some(subjects) => Ok(Self(Kind::Sums(subjects))),
                 None => Err(Error(format!("it is neither JSON nor a list of hashes; {KINDS}"))),
             };
-        }
-        let json: Value = document::parse_json(&text)?;
+        };
         let has = |key| json.get(key).is_some();
         Ok(Self(if has("_type") {
             Kind::Statement(Box::new(Statement::from_json(json)?))
@@ -78,6 +101,7 @@ impl Evidence {
             Kind::Statement(statement) => statement.verify(name, files)?,
             Kind::Sums(subjects) => locate::verify(subjects, files, |_, _| Vec::new())?,
             Kind::Qualification(report) => report.verify(name, files)?,
+            Kind::Published(audit) => published::verify(audit, name, files)?,
         };
         let (check, signer) = signed.into_check(name);
         checks.push(check);

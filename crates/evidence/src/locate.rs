@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use kerntime_analysis::Trace;
 
+use crate::statement::logs::LogClaims;
 use crate::{Check, Content, Error, File, Files, Fingerprint, Status, mismatch};
 
 /// A file that the evidence speaks of.
@@ -16,8 +17,10 @@ pub(crate) struct Subject {
     pub size_bytes: Option<u64>,
     /// In lower-case hexadecimal.
     pub sha256: String,
-    /// Whether it is a trace that numbers are recomputed from.
+    /// Whether numbers are recomputed from it.
     pub has_claims: bool,
+    /// Those numbers, if it is a log and not a trace.
+    pub log: Option<LogClaims>,
 }
 
 impl Subject {
@@ -161,7 +164,7 @@ fn examine(
     recompute: impl Fn(&Trace) -> Vec<Check>,
 ) -> Vec<Check> {
     let name = &subject.name;
-    let trace = subject.has_claims.then(|| content.trace());
+    let trace = (subject.has_claims && subject.log.is_none()).then(|| content.trace());
     let fingerprint = match &trace {
         Some(Ok(trace)) => Ok(Fingerprint::of_trace(trace)),
         _ => Fingerprint::of_content(content),
@@ -170,9 +173,9 @@ fn examine(
         Ok(found) => found,
         Err(why) => return vec![Check::new(name, "sha256", Status::Fail).note(why)],
     };
-    let claims = trace.map(|trace| match trace {
-        Ok(trace) => recompute(&trace),
-        Err(why) => vec![Check::new(name, "numbers", Status::Fail).note(why)],
+    let of_log = subject.log.as_ref().map(|log| log.recompute(name, content));
+    let claims = of_log.or(trace.map(|trace| trace.map(|trace| recompute(&trace)))).map(|claims| {
+        claims.unwrap_or_else(|why| vec![Check::new(name, "numbers", Status::Fail).note(why)])
     });
 
     let size =

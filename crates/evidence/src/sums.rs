@@ -50,5 +50,6 @@ fn entry(line: &str) -> Option<Subject> {
         size_bytes: None,
         sha256: hash.to_ascii_lowercase(),
         has_claims: false,
+        log: None,
     })
 }

@@ -1,7 +1,9 @@
 //! The report as one table: a row for each device's window, then one for each of its steps.
+//! Without traces, a row for each measurement of each run.
 
 use kerntime_analysis::{Activity, Device, Step};
 use kerntime_report::{Report, TraceReport};
+use kerntime_runs::{Runs, Verdict};
 
 use crate::escape;
 
@@ -61,7 +63,9 @@ const COLUMNS: [(&str, Cell); 24] = [
 ];
 
 pub fn csv(report: &Report) -> String {
-    write(report).expect("writing rows of equal length to memory cannot fail")
+    let is_of_runs = report.traces.is_empty() && !report.runs.is_empty();
+    let written = if is_of_runs { write_runs(&report.runs) } else { write(report) };
+    written.expect("writing rows of equal length to memory cannot fail")
 }
 
 fn write(report: &Report) -> Result<String, Box<dyn std::error::Error>> {
@@ -78,6 +82,28 @@ fn write(report: &Report) -> Result<String, Box<dyn std::error::Error>> {
                 write_row(Row { trace, device: Some(device), step })?;
             }
         }
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+/// Each attempt is a row too, so that one which measured nothing is not lost.
+fn write_runs(runs: &Runs) -> Result<String, Box<dyn std::error::Error>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(["file", "subject", "metric", "value", "unit"])?;
+    for attempt in runs.attempts() {
+        let verdict = match attempt.verdict {
+            Verdict::Passed => "passed",
+            Verdict::Failed => "failed",
+            Verdict::NoResult => "no_result",
+            Verdict::Outlier => "outlier",
+        };
+        let [file, subject] = [&attempt.file, &attempt.subject].map(|it| escape::spreadsheet(it));
+        writer.write_record([&file, &subject, "outcome", verdict, ""])?;
+    }
+    for run in runs.measurements() {
+        let [file, subject] = [&run.file, &run.subject].map(|it| escape::spreadsheet(it));
+        let value = run.value.map(|value| value.to_string()).unwrap_or_default();
+        writer.serialize((file, subject, run.metric.name, value, run.metric.unit))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

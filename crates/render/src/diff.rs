@@ -1,7 +1,7 @@
 //! The outcome of `kerntime diff`.
 
 use kerntime_report::Unit;
-use kerntime_report::diff::{DeviceDiff, Diff, MetricChange, RowChange};
+use kerntime_report::diff::{DeviceDiff, Diff, MetricChange, RowChange, RunDiff};
 
 use crate::page::Align::{Left, Right};
 use crate::page::chart::{Chart, Plot, Stack};
@@ -64,6 +64,7 @@ pub(crate) fn blocks(diff: &Diff, view: &View) -> Vec<Block> {
         devices.truncate(1);
     }
     devices.iter().for_each(|device| describe(device, view, &mut blocks));
+    describe_runs(&diff.runs, view, &mut blocks);
     blocks
 }
 
@@ -124,6 +125,46 @@ fn step_chart(device: &DeviceDiff) -> Option<Block> {
         title: "Where a step's time went".to_owned(),
         plot: Plot::Stacks(stacks),
     }))
+}
+
+/// A table for each metric. A summary of many subjects has the first metric's largest changes.
+fn describe_runs(runs: &[RunDiff], view: &View, blocks: &mut Vec<Block>) {
+    if let [only] = runs {
+        let [before, after] = only.runs;
+        blocks.push(Block::Heading(
+            only.subject.clone(),
+            vec![format!("runs: {before} and {after}")],
+        ));
+        blocks.push(metric_table("", only.metrics.iter().map(|row| metric_row(row.metric, row))));
+        return;
+    }
+    let mut names = Vec::new();
+    for row in
+        runs.iter().flat_map(|run| &run.metrics[..if view.full { run.metrics.len() } else { 1 }])
+    {
+        if !names.contains(&row.metric) {
+            names.push(row.metric);
+        }
+    }
+    for name in names {
+        let of_run = |run: &'_ RunDiff| run.metrics.iter().position(|row| row.metric == name);
+        let mut rows = Vec::from_iter(
+            runs.iter().filter_map(|run| Some((&run.subject, &run.metrics[of_run(run)?]))),
+        );
+        if rows.len() > GPUS_LISTED && !view.full {
+            let moved =
+                |row: &MetricChange| row.change.difference().abs() / row.change.before.max(1e-9);
+            rows.sort_by(|a, b| moved(b.1).total_cmp(&moved(a.1)));
+            rows.truncate(GPUS_LISTED);
+        }
+        blocks.push(metric_table(
+            name,
+            rows.into_iter().map(|(subject, row)| metric_row(subject, row)),
+        ));
+    }
+    if !runs.is_empty() && !view.full {
+        blocks.push(Block::Hint("--full shows every result and metric.".to_owned()));
+    }
 }
 
 fn metric_table(title: &str, rows: impl Iterator<Item = [Cell; 5]>) -> Block {

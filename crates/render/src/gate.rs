@@ -67,7 +67,7 @@ pub(crate) fn blocks(gate: &Gate) -> Vec<Block> {
     }));
     if !rows.is_empty() {
         blocks.push(Block::Table(Table::new(
-            [("", Left), ("GPU", Left), ("Rule", Left), ("Found", Right)],
+            [("", Left), ("Subject", Left), ("Rule", Left), ("Found", Right)],
             rows,
         )));
     }

@@ -13,6 +13,13 @@ pub(crate) fn size(bytes: u64) -> String {
     three_digits(bytes, ["B", "kB", "MB", "GB"])
 }
 
+/// As nccl-tests counts: a size that was rounded down to fit the ranks reads as the one asked for.
+pub(crate) fn binary_size(bytes: u64) -> String {
+    let power = ((bytes as f64 * 1.001).log2() / 10.0).clamp(0.0, 4.0) as usize;
+    let scaled = bytes as f64 / 1024_f64.powi(power as i32);
+    format!("{} {}", (scaled * 100.0).round() / 100.0, ["B", "KiB", "MiB", "GiB", "TiB"][power])
+}
+
 fn three_digits(value: u64, units: [&str; 4]) -> String {
     let mut scaled = value as f64;
     let mut unit = 0;

@@ -42,7 +42,8 @@ pub struct Report {
     pub shard: Option<Part>,
     /// The traces, in the order given; those of a folder sorted by path.
     pub traces: Vec<TraceReport>,
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "Runs::serialize_summarised")]
+    #[cfg_attr(feature = "schema", schemars(with = "kerntime_runs::Summarised"))]
     pub runs: Runs,
     /// Inputs that gave no result. With any, the exit status is 2.
     pub errors: Vec<FileNote>,

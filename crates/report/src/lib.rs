@@ -10,6 +10,7 @@ pub mod job;
 mod metric;
 mod noise;
 pub mod parts;
+mod run_side;
 mod side;
 
 pub use benchmarks::recorded;

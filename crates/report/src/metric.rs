@@ -1,5 +1,7 @@
 //! The numbers that can be budgeted and compared.
 
+use std::sync::LazyLock;
+
 use kerntime_analysis::{Activity, Device};
 use kerntime_runs::Unit;
 
@@ -22,6 +24,8 @@ pub(crate) enum Source {
     PerStep(fn(&Activity) -> u64),
     /// One exact value for the whole run.
     Single(fn(&Device) -> Option<f64>),
+    /// No trace has it; it is measured by the logs of runs.
+    Runs,
 }
 
 const fn metric(name: &'static str, unit: Unit, higher_is_better: bool, source: Source) -> Metric {
@@ -76,7 +80,19 @@ static METRICS: [Metric; 15] = [
     ),
 ];
 
+static RUN_METRICS: LazyLock<Vec<Metric>> = LazyLock::new(|| {
+    let of_runs = kerntime_runs::METRICS.iter().copied().flatten();
+    let own = of_runs.filter(|own| METRICS.iter().all(|metric| metric.name != own.name));
+    own.map(|it| metric(it.name, it.unit, it.higher_is_better, Source::Runs)).collect()
+});
+
 impl Metric {
+    /// Those of traces, then those that only runs have.
+    pub fn nameable() -> impl DoubleEndedIterator<Item = &'static Metric> {
+        METRICS.iter().chain(RUN_METRICS.iter())
+    }
+
+    /// Those of traces.
     pub fn all() -> &'static [Metric] {
         &METRICS
     }
@@ -94,9 +110,9 @@ impl Metric {
                 (Some(""), _) | (Some("_ns"), Unit::Ns) | (Some("_bytes"), Unit::Bytes)
             )
         };
-        METRICS.iter().find(is_named).ok_or_else(|| {
+        Self::nameable().find(is_named).ok_or_else(|| {
             let likeness = |metric: &&Metric| f64::from(metric.name.contains(spelled)) + strsim::jaro_winkler(&format!("{spelled:.60}"), metric.name);
-            let nearest = METRICS.iter().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or(&METRICS[0]);
+            let nearest = Self::nameable().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or(&METRICS[0]);
             format!("there is no metric `{name:.60}`; did you mean `{}`? `kerntime check --help` lists them", nearest.name)
         })
     }
@@ -111,6 +127,7 @@ impl Metric {
             Source::PerStep(amount) => (!device.steps.is_empty())
                 .then(|| amount(&device.in_window) as f64 / device.steps.len() as f64),
             Source::Single(value) => value(device),
+            Source::Runs => None,
         }
     }
 
@@ -128,7 +145,7 @@ impl Metric {
             }
             Source::Share(part) => steps.filter_map(|step| share(part, step)).collect(),
             Source::PerStep(amount) => steps.map(|step| amount(step) as f64).collect(),
-            Source::Single(_) => return None,
+            Source::Single(_) | Source::Runs => return None,
         })
     }
 }

@@ -36,6 +36,23 @@ impl Change {
         Some(Self { before: mean(&old), after: mean(&new), noise })
     }
 
+    /// Each run is its value, and its noise if it has one of its own. Neither side is empty.
+    pub(crate) fn of_runs(before: &[(f64, Option<f64>)], after: &[(f64, Option<f64>)]) -> Self {
+        let [old, new] = [before, after].map(|runs| Vec::from_iter(runs.iter().map(|run| run.0)));
+        let own = [before, after].map(|runs| {
+            let squares = runs.iter().map(|run| Some(run.1?.powi(2))).sum::<Option<f64>>()?;
+            Some(squares.sqrt() / runs.len() as f64)
+        });
+        let own = own[0].zip(own[1]).map(|(old, new)| old.hypot(new));
+        // Three runs in all say next to nothing of their spread.
+        let noise = match old.len() + new.len() {
+            _ if old == new => Some(0.0),
+            ..=3 => own.or(between_runs(&old, &new)),
+            _ => between_runs(&old, &new),
+        };
+        Self { before: mean(&old), after: mean(&new), noise }
+    }
+
     pub fn difference(&self) -> f64 {
         self.after - self.before
     }

@@ -2,22 +2,30 @@
 //!
 //! [`read`] knows a file by its content. A new format is one file and one line in `FORMATS`; a new
 //! kind of result is a field of [`Runs`], which `check`, `diff`, `seal` and `verify` then handle
-//! through [`Runs::measurements`], [`Runs::attempts`] and its JSON.
+//! through [`Runs::measurements`], [`Runs::attempts`] and its JSON. A published result that
+//! `verify` recomputes without any other file is also a line in `PUBLISHED`.
 
+pub mod acceptance;
 pub mod collectives;
 pub mod diagnostics;
+mod json;
 mod log;
 mod measurement;
 mod options;
+pub mod published;
 mod results;
+mod scenario;
 pub mod statistics;
+mod stopped;
 pub mod telemetry;
 pub mod training;
+pub mod words;
 
 pub use crate::log::{Log, Text};
 pub use crate::measurement::{Attempt, Measurement, RunMetric, Unit, Verdict};
 pub use crate::options::Options;
-pub use crate::results::{METRICS, Outcome, Runs};
+use crate::published::Audit;
+pub use crate::results::{METRICS, Outcome, Runs, Summarised};
 
 /// One kind of file.
 struct Format {
@@ -27,7 +35,35 @@ struct Format {
     read: fn(&Log, &Options, &mut Runs) -> Result<(), String>,
 }
 
-const FORMATS: &[Format] = &[training::LOG, training::RECORD, training::TABLE];
+const FORMATS: &[Format] = &[
+    Format { recognises: collectives::table::recognises, read: collectives::table::read },
+    Format { recognises: collectives::document::recognises, read: collectives::document::read },
+    Format { recognises: diagnostics::table::recognises, read: diagnostics::table::read },
+    Format { recognises: diagnostics::document::recognises, read: diagnostics::document::read },
+    Format { recognises: telemetry::query::recognises, read: telemetry::query::read },
+    Format { recognises: telemetry::dmon::recognises, read: telemetry::dmon::read },
+    Format { recognises: telemetry::exporter::recognises, read: telemetry::exporter::read },
+    Format { recognises: acceptance::recognises, read: acceptance::read },
+    Format { recognises: stopped::recognises, read: stopped::read },
+    training::LOG,
+    training::RECORD,
+    training::TABLE,
+];
+
+/// One kind of published result.
+pub struct Published {
+    recognises: fn(&str, &Options) -> bool,
+    /// Recomputes what can be. An error is the cause and the remedy; the caller names the file.
+    pub audit: fn(&Log, &Options) -> Result<Audit, String>,
+}
+
+const PUBLISHED: &[Published] =
+    &[Published { recognises: acceptance::recognises, audit: acceptance::audit }];
+
+/// The kind of published result that `text` is, if any.
+pub fn published(text: &Text) -> Option<&'static Published> {
+    PUBLISHED.iter().find(|kind| (kind.recognises)(text, &Options::default()))
+}
 
 /// Whether a file that starts like this is worth reading whole.
 pub fn recognises(head: &Text, options: &Options) -> bool {

@@ -13,7 +13,7 @@ pub struct Log {
 }
 
 /// Lines that end in `\n`, but for a last one that was cut. It has no byte order marks, colour
-/// codes, or task labels of `srun -l` and `mpirun --tag-output`.
+/// codes, times of `kubectl logs --timestamps`, or task labels of `srun -l` and `mpirun --tag-output`.
 pub struct Text {
     text: String,
     /// The task that wrote each line.
@@ -28,9 +28,13 @@ impl Text {
             // A lone carriage return starts a line anew, as progress bars do.
             for line in piece.trim_end_matches(['\n', '\r']).split('\r') {
                 let line = without_escapes(line);
-                let (task, line) = without_label(line.trim_start_matches('\u{feff}'));
+                let (task, line) = without_label(without_time(line.trim_start_matches('\u{feff}')));
                 tasks.push(task);
-                text.push_str(line);
+                // Open MPI tags each piece of a line that was flushed in several.
+                for piece in line.split_inclusive("]<stdout>:") {
+                    let untagged = piece.rsplit_once('[').filter(|_| piece.ends_with("<stdout>:"));
+                    text.push_str(untagged.map_or(piece, |(before, _)| before));
+                }
                 text.push('\n');
             }
         }
@@ -81,6 +85,14 @@ fn without_escapes(line: &str) -> Cow<'_, str> {
     Cow::Owned(first.into_iter().chain(rest).collect())
 }
 
+/// `2026-01-31T12:00:00.123456789Z text`
+fn without_time(line: &str) -> &str {
+    let is_time =
+        |time: &str| time.len() < 32 && !time.contains(' ') && time.as_bytes()[10] == b'T';
+    let parts = line.starts_with("20").then(|| line.split_once("Z ")).flatten();
+    parts.filter(|(time, _)| time.len() >= 19 && is_time(time)).map_or(line, |(_, text)| text)
+}
+
 /// `  3: text` from srun, or `[1,3]<stdout>:text` from Open MPI.
 fn without_label(line: &str) -> (Option<u32>, &str) {
     let srun = || {
@@ -92,7 +104,7 @@ fn without_label(line: &str) -> (Option<u32>, &str) {
     let open_mpi = || {
         let (job_and_rank, rest) = line.strip_prefix('[')?.split_once(']')?;
         let text = rest.strip_prefix("<stdout>:").or(rest.strip_prefix("<stderr>:"))?;
-        Some((job_and_rank.rsplit(',').next()?.parse().ok()?, text))
+        Some((job_and_rank.split([',', ':']).rev().find_map(|rank| rank.parse().ok())?, text))
     };
     srun().or_else(open_mpi).map_or((None, line), |(task, text)| (Some(task), text))
 }
@@ -108,6 +120,7 @@ mod tests {
             ("\x1b[1;32mPass\x1b(B\x1b[m \x1b]0;title\x07ok\n", "Pass ok\n"),
             (" 0: # a\n12:\n[1,3]<stdout>:b\n", "# a\n\nb\n"),
             ("12:30: noon\n[rank0]: x\n", "12:30: noon\n[rank0]: x\n"),
+            ("2026-01-31T12:00:00.5Z [1,0]<stdout>: 8[1,0]<stdout>: 2\n", " 8 2\n"),
             ("", ""),
         ] {
             assert_eq!(&*Text::clean(saved.as_bytes()), clean);

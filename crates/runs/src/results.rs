@@ -1,16 +1,18 @@
 //! The results of any number of logs. They are top-level arrays of the report.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
-use crate::collectives::CollectiveBenchmark;
-use crate::diagnostics::Diagnostic;
-use crate::telemetry::Telemetry;
+use crate::acceptance::{self, AcceptanceSummary};
+use crate::collectives::{self, CollectiveBenchmark, CollectiveGroup};
+use crate::diagnostics::{self, Diagnostic};
+use crate::telemetry::{self, Telemetry};
 use crate::training::published::BenchmarkTable;
 use crate::training::{SweepRecord, TrainingLog};
 use crate::{Attempt, Measurement, RunMetric};
 
 /// The metrics of each kind of run.
-pub static METRICS: &[&[&RunMetric]] = &[crate::training::METRICS];
+pub static METRICS: &[&[&RunMetric]] =
+    &[&collectives::gate::METRICS, &telemetry::METRICS, crate::training::METRICS];
 
 /// Every entry has `file`, `size_bytes` and `sha256`, and depends on that file and the options
 /// alone. That is all that `seal` and `verify` need to know of it.
@@ -35,6 +37,21 @@ pub struct Runs {
     /// Published tables and indexes of training runs. Absent if there are none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub benchmark_tables: Vec<BenchmarkTable>,
+    /// Published summaries of a cluster's acceptance. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub acceptance_summaries: Vec<AcceptanceSummary>,
+}
+
+/// The runs as they are written, with what follows from several together. That is derived each
+/// time and never read back, so merged reports cannot disagree with their parts.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Summarised<'a> {
+    #[serde(flatten)]
+    runs: &'a Runs,
+    /// The repeats among `collective_benchmarks`. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    collective_groups: Vec<CollectiveGroup>,
 }
 
 /// How a run ended.
@@ -62,17 +79,43 @@ impl Runs {
         self.training_logs.extend(other.training_logs);
         self.sweep_records.extend(other.sweep_records);
         self.benchmark_tables.extend(other.benchmark_tables);
+        self.acceptance_summaries.extend(other.acceptance_summaries);
+    }
+
+    /// The size and hash of the file behind the runs of one log.
+    pub fn origin(&self) -> Option<(u64, String)> {
+        let kinds = serde_json::to_value(self).ok()?;
+        let entry = kinds.as_object()?.values().find_map(|entries| entries.get(0))?;
+        Some((entry["size_bytes"].as_u64()?, entry["sha256"].as_str()?.to_owned()))
+    }
+
+    pub fn summarised(&self) -> Summarised<'_> {
+        let collective_groups = collectives::groups(&self.collective_benchmarks);
+        Summarised { runs: self, collective_groups }
+    }
+
+    /// For `#[serde(serialize_with)]`.
+    pub fn serialize_summarised<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.summarised().serialize(serializer)
     }
 
     /// What budgets, baselines and diffs work on.
     pub fn measurements(&self) -> Vec<Measurement> {
-        let kinds: [Vec<Measurement>; 0] = [];
+        let kinds = [
+            collectives::gate::measurements(&self.collective_benchmarks),
+            telemetry::measurements(&self.telemetry),
+            acceptance::measurements(&self.acceptance_summaries),
+        ];
         kinds.concat()
     }
 
     /// What must have gone well for `check` to pass.
     pub fn attempts(&self) -> Vec<Attempt> {
-        let kinds: [Vec<Attempt>; 0] = [];
+        let kinds = [
+            collectives::gate::attempts(&self.collective_benchmarks),
+            diagnostics::attempts(&self.diagnostics),
+            acceptance::attempts(&self.acceptance_summaries),
+        ];
         kinds.concat()
     }
 }

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use kerntime_evidence::signature::{NAMESPACE, SigningKey};
-use kerntime_evidence::statement::{Stated, Statement};
+use kerntime_evidence::statement::{SealedLog, Stated, Statement};
 use kerntime_evidence::{Fingerprint, sums};
 use kerntime_render::printable;
 use kerntime_report::Report;
@@ -32,7 +32,7 @@ Examples:
 
 #[derive(Args)]
 pub struct Flags {
-    /// Traces, or folders of them; other files among them are attached
+    /// Traces, logs, or folders of them; other files among them are attached
     #[arg(value_name = "INPUT", required_unless_present = "attach")]
     inputs: Vec<PathBuf>,
     /// The evidence to write; the paths in it start from its folder
@@ -81,6 +81,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let outcomes = load::analyse_all(&inputs, &options, &run_options, threads)?;
 
     let (mut report, mut subjects, mut traces) = (Report::default(), BTreeMap::new(), Vec::new());
+    let mut logs = Vec::new();
     for ((name, input), outcome) in names.into_iter().zip(inputs).zip(outcomes) {
         let label = input.label();
         match outcome {
@@ -92,7 +93,13 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
                 traces.push(name);
                 crate::report::add(&mut report, &input, Ok(Loaded::Trace(analysis)));
             }
-            Ok(Loaded::Runs(_)) | Err(Refusal::Skipped(_)) => attached.push((name, input)),
+            Ok(Loaded::Runs(runs)) => {
+                let (size_bytes, sha256) = runs.origin().context("a log gave no result")?;
+                subjects.insert(name.clone(), Fingerprint { size_bytes, sha256 });
+                logs.push(SealedLog { subject: name, file: input.name });
+                report.runs.append(runs);
+            }
+            Err(Refusal::Skipped(_)) => attached.push((name, input)),
             Err(Refusal::Failed(why)) => bail!("{label}: {why} (--attach seals a file unread)"),
         }
     }
@@ -101,7 +108,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         subjects.insert(name, hashed?);
     }
     ensure!(
-        !traces.is_empty() || (flags.inputs.is_empty() && !subjects.is_empty()),
+        !traces.is_empty() || !logs.is_empty() || (flags.inputs.is_empty() && !subjects.is_empty()),
         "no trace was found to seal; `kerntime report` says why, and --attach seals other files"
     );
     if let Some(outside) = subjects.keys().find(|name| name.starts_with("../")) {
@@ -110,12 +117,13 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         ));
     }
 
-    let summary =
-        format!("traces: {}, other files: {}", traces.len(), subjects.len() - traces.len());
+    let others = subjects.len() - traces.len() - logs.len();
+    let of_logs = if logs.is_empty() { String::new() } else { format!(", logs: {}", logs.len()) };
+    let summary = format!("traces: {}{of_logs}, other files: {others}", traces.len());
     let list = String::from_iter(subjects.iter().map(|(name, it)| sums::line(name, &it.sha256)));
-    let evidence = kerntime_render::verification::evidence(&Statement::seal(
-        subjects, report, traces, &options, stated,
-    ));
+    let statement = Statement::seal(subjects, report, traces, &options, stated);
+    let evidence =
+        kerntime_render::verification::evidence(&statement.with_logs(logs, &run_options));
     let sign = |(path, key): (&Path, SigningKey)| {
         key.sign(evidence.as_bytes()).map_err(|why| with_keygen(path, &why, flags))
     };

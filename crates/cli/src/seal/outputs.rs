@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use kerntime_runs::Text;
 
 use super::Flags;
 use crate::evidence_files::{folder_of, path_from, read_document, signature_of};
@@ -30,7 +31,7 @@ impl Outputs {
         ensure!(sums.as_ref() != Some(&evidence), "-o names the evidence; choose another name");
         ensure!(
             !is_precious(&evidence),
-            "{}: sealing would overwrite a trace, key or published report; choose another name for -o",
+            "{}: sealing would overwrite a trace, key or published report, or a log; choose another name for -o",
             evidence.display()
         );
         let (home, signature) = (folder_of(&evidence)?, signature_of(&evidence));
@@ -114,6 +115,7 @@ fn is_precious(path: &Path) -> bool {
     ["\"traceEvents\":", "\"profiled_models\":", "PRIVATE KEY-----\n", "SQLite format 3\0"]
         .iter()
         .any(|sign| head.contains(sign))
+        || kerntime_runs::recognises(&Text::clean(head.as_bytes()), &Default::default())
 }
 
 /// Whether a file that stands where sealing writes was left there by an earlier run.

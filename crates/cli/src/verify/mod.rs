@@ -17,6 +17,7 @@ use crate::evidence_files::{read_document, signature_of};
 use crate::inputs;
 use crate::options::ReadingFlags;
 use crate::output::{OutputFlags, VerdictFormat as Format};
+use crate::run_flags::RunFlags;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -24,13 +25,14 @@ Examples:
   kerntime verify evidence.json downloads/                 Find moved or renamed files by hash
   kerntime verify evidence.json --allowed-signers signers  Also check who signed it
   kerntime verify SHA256SUMS
+  kerntime verify cluster-acceptance.json --ranks 'single-*=8,dual-*=16'
 
 Exit status: 0 if something was checked and nothing failed or is missing, else 1;
 2 if the evidence cannot be read.";
 
 #[derive(Args)]
 pub struct Flags {
-    /// What `seal` wrote, a SHA256SUMS file or a qualification report
+    /// What `seal` wrote, a SHA256SUMS file, a qualification report or another published result
     evidence: PathBuf,
     /// Files and folders to look in, before the evidence's own folder
     #[arg(value_name = "FILE|FOLDER")]
@@ -49,6 +51,8 @@ pub struct Flags {
     output: OutputFlags<Format>,
 
     #[command(flatten)]
+    runs: RunFlags,
+    #[command(flatten)]
     reading: ReadingFlags,
 }
 
@@ -56,7 +60,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let destination = flags.output.destination()?;
     let name = flags.evidence.display().to_string();
     let bytes = read_document(&flags.evidence)?;
-    let evidence = Evidence::parse(&bytes).context(name.clone())?;
+    let evidence = Evidence::parse_with(&bytes, &flags.runs.options()?).context(name.clone())?;
     let signature = flags.signature.clone().unwrap_or_else(|| signature_of(&flags.evidence));
     let signed = signed(&bytes, &signature, flags.allowed_signers.as_deref())?;
 

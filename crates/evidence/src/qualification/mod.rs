@@ -165,7 +165,13 @@ impl Model {
 
 impl From<Artifact> for Subject {
     fn from(Artifact { file, sha256, size_bytes }: Artifact) -> Self {
-        Self { name: file, size_bytes, sha256: sha256.to_ascii_lowercase(), has_claims: false }
+        Self {
+            name: file,
+            size_bytes,
+            sha256: sha256.to_ascii_lowercase(),
+            has_claims: false,
+            log: None,
+        }
     }
 }
 

@@ -170,7 +170,7 @@ pub(crate) fn of_boundaries(
     )
 }
 
-fn of_list(subject: &str, path: &str, claimed: &Value, found: &Value) -> Vec<Check> {
+pub(super) fn of_list(subject: &str, path: &str, claimed: &Value, found: &Value) -> Vec<Check> {
     let length = |list: &Value| list.as_array().map(Vec::len);
     let mut checks = Vec::new();
     if length(claimed) == length(found) && !is_same(claimed, found) {

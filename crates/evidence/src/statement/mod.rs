@@ -2,6 +2,7 @@
 //! See <https://github.com/in-toto/attestation/blob/main/spec/v1/statement.md>.
 
 pub(crate) mod claims;
+pub(crate) mod logs;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -11,6 +12,7 @@ use kerntime_report::{Report, TraceReport};
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
+pub use self::logs::SealedLog;
 use crate::{Check, Error, Files, Fingerprint, Status, locate};
 
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
@@ -54,6 +56,11 @@ struct Predicate<R> {
     report: R,
     /// One for each trace of the report. They repeat its steps' ends, so neither can change alone.
     boundaries: Vec<TraceBoundaries>,
+    /// The subjects behind the report's runs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    logs: Vec<SealedLog>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    log_options: Option<kerntime_runs::Options>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -99,8 +106,17 @@ impl Statement<Report> {
                 stated,
                 boundaries: report.traces.iter().zip(trace_subjects).map(boundaries).collect(),
                 report,
+                logs: Vec::new(),
+                log_options: None,
             },
         }
+    }
+
+    /// Names the subjects that the report's runs were read from, and how.
+    pub fn with_logs(mut self, logs: Vec<SealedLog>, options: &kerntime_runs::Options) -> Self {
+        self.predicate.log_options = (!logs.is_empty()).then(|| options.clone());
+        self.predicate.logs = logs;
+        self
     }
 }
 
@@ -119,7 +135,8 @@ impl Statement {
     }
 
     pub(crate) fn verify(&self, evidence: &str, files: &impl Files) -> Result<Vec<Check>, Error> {
-        let Predicate { method, options, stated, report, boundaries, .. } = &self.predicate;
+        let Predicate { method, options, stated, report, boundaries, logs, log_options, .. } =
+            &self.predicate;
         if report["method"] != *method {
             return Ok(vec![Check::equal(evidence, "method", *method, report["method"].clone())]);
         }
@@ -131,6 +148,7 @@ impl Statement {
             size_bytes: Some(resource.annotations.size_bytes),
             sha256: resource.digest.sha256.to_ascii_lowercase(),
             has_claims: false,
+            log: None,
         }));
         let names = self.subject.iter().map(|resource| &resource.name);
         let positions = HashMap::<_, _>::from_iter(names.zip(0..));
@@ -151,6 +169,9 @@ impl Statement {
             links.extend(claims::of_identity(&subjects[at], trace));
             claimed[at].push((trace, &sealed.devices));
         }
+        let log_options = log_options.clone().unwrap_or_default();
+        let position_of = |name: &String| positions.get(name).copied();
+        links.extend(logs::link(evidence, report, logs, &log_options, &mut subjects, position_of));
 
         let mut checks = locate::verify(&subjects, files, |at, trace| {
             let of_trace = |&(claimed, boundaries): &(&Value, &Vec<Boundaries>)| {

@@ -8,6 +8,7 @@ pub(crate) mod findings;
 pub(crate) mod job;
 mod job_tables;
 mod overview;
+mod runs;
 pub(crate) mod tables;
 pub(crate) mod verification;
 
@@ -209,6 +210,7 @@ pub(crate) fn blocks(report: &Report, view: &View) -> Vec<Block> {
 /// All that a report holds but its traces.
 pub(crate) fn beside_traces(report: &Report, view: &View) -> Vec<Block> {
     let mut blocks = benchmark::blocks(report, view);
+    runs::describe(&report.runs, view, &mut blocks);
     match &report.errors[..] {
         errors if view.full || errors.len() <= 3 => {
             blocks.extend(errors.iter().map(|error| {

@@ -20,6 +20,9 @@ pub enum Doubt {
     CutTrace,
     MissingRanks,
     Incomparable,
+    MissingRuns,
+    UnreadLogs,
+    Outliers,
 }
 
 /// The warnings that raise a doubt by themselves.
@@ -36,21 +39,33 @@ const LOSSES: [&str; 4] =
     ["launches_without_kernels", "dropped_records", "untimed_events", "work_without_device"];
 
 impl Doubt {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 9] = [
         Self::NoGpuWork,
         Self::LostKernels,
         Self::LowerBound,
         Self::CutTrace,
         Self::MissingRanks,
         Self::Incomparable,
+        Self::MissingRuns,
+        Self::UnreadLogs,
+        Self::Outliers,
     ];
 
     pub fn name(self) -> &'static str {
-        ["no-gpu-work", "lost-kernels", "lower-bound", "cut-trace", "missing-ranks", "incomparable"]
-            [self as usize]
+        [
+            "no-gpu-work",
+            "lost-kernels",
+            "lower-bound",
+            "cut-trace",
+            "missing-ranks",
+            "incomparable",
+            "missing-runs",
+            "unread-logs",
+            "outliers",
+        ][self as usize]
     }
 
-    fn raise(self, subject: String, why: &str, rules: &Rules) -> Check {
+    pub(super) fn raise(self, subject: String, why: &str, rules: &Rules) -> Check {
         if rules.allowed.contains(&self) {
             return Check::bare(subject, self.name().to_owned(), Status::Allowed, why);
         }
@@ -84,12 +99,15 @@ pub(super) fn of_side(side: &[Given], role: &str, rules: &Rules) -> Vec<Check> {
                 format!("{}.", error.message),
             ));
         }
-        if given.report.traces.is_empty() && given.report.errors.is_empty() {
+        if given.report.traces.is_empty()
+            && given.report.runs.is_empty()
+            && given.report.errors.is_empty()
+        {
             checks.push(Check::bare(
                 format!("{role}{}", given.label),
                 "readable".to_owned(),
                 Status::Unusable,
-                "It holds no trace.",
+                "It holds no trace or log.",
             ));
         }
         if given.report.method != METHOD {

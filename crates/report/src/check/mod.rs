@@ -2,11 +2,14 @@
 //! decided does not pass.
 
 mod guards;
+mod hosts;
 mod rules;
+mod runs;
 
 use serde::Serialize;
 
 pub use self::guards::Doubt;
+pub use self::hosts::parse_hosts;
 pub use self::rules::{Comparison, Requirement, Rules, Tolerance};
 pub use crate::noise::Change;
 use crate::side::{self, Gpu};
@@ -38,7 +41,7 @@ pub enum Status {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Check {
-    /// A GPU or a file.
+    /// A GPU, a file, a host or a group of runs.
     pub subject: String,
     /// The rule, or the name of the doubt.
     pub claim: String,
@@ -66,6 +69,37 @@ impl Check {
             message: Some(message.into()),
         }
     }
+
+    /// A breach is past the tolerance and beyond the noise. A pass is within the tolerance, on
+    /// data that is precise enough to rule out twice as much.
+    fn of_change(
+        self,
+        change: Change,
+        unit: Unit,
+        higher_is_better: bool,
+        percent: f64,
+        [if_short, if_noisy]: [&str; 2],
+    ) -> Self {
+        let worse_by = if higher_is_better { -change.difference() } else { change.difference() };
+        let allowed = change.before.abs() * percent / 100.0;
+        let (status, message) = match change.noise {
+            None => (Status::Inconclusive, Some(if_short)),
+            Some(noise) if worse_by > allowed.max(noise) => (Status::Fail, None),
+            Some(noise) if worse_by <= allowed && worse_by + noise <= 2.0 * allowed => {
+                (Status::Pass, None)
+            }
+            Some(_) => (Status::Inconclusive, Some(if_noisy)),
+        };
+        Self {
+            status,
+            unit: Some(unit),
+            expected: Some(change.before),
+            found: Some(change.after),
+            noise: change.noise,
+            message: message.map(str::to_owned),
+            ..self
+        }
+    }
 }
 
 pub fn check(inputs: &[Given], baseline: &[Given], rules: &Rules) -> Gate {
@@ -73,8 +107,8 @@ pub fn check(inputs: &[Given], baseline: &[Given], rules: &Rules) -> Gate {
     let mut checks = guards::of_side(inputs, "", rules);
     checks.extend(guards::of_side(baseline, "baseline ", rules));
     for gpu in &gpus {
-        checks
-            .extend(rules.requirements.iter().map(|requirement| against_budget(gpu, requirement)));
+        let requirements = rules.requirements.iter().filter(|it| it.is_for_traces());
+        checks.extend(requirements.map(|requirement| against_budget(gpu, requirement)));
     }
     if !baseline.is_empty() {
         checks.extend(guards::of_pairing(inputs, &gpus, &baseline_gpus, rules));
@@ -86,8 +120,14 @@ pub fn check(inputs: &[Given], baseline: &[Given], rules: &Rules) -> Gate {
             }
         }
     }
-    if !gpus.is_empty() && checks.iter().all(|check| check.status == Status::Allowed) {
-        let why = "no GPU could be compared with the baseline";
+    checks.extend(runs::check(inputs, baseline, rules));
+    let has_results = !gpus.is_empty() || inputs.iter().any(|given| !given.report.runs.is_empty());
+    let is_beside_the_point = |check: &Check| {
+        let is_an_attempt = check.claim == "outcome" && check.status == Status::Pass;
+        check.status == Status::Allowed || (is_an_attempt && !baseline.is_empty())
+    };
+    if has_results && checks.iter().all(is_beside_the_point) {
+        let why = "nothing could be compared with the baseline";
         checks.push(Check::bare(
             "inputs".to_owned(),
             "compared".to_owned(),
@@ -110,25 +150,34 @@ pub fn check(inputs: &[Given], baseline: &[Given], rules: &Rules) -> Gate {
     }
 }
 
-/// Every run must meet a budget, so the worst is judged.
 fn against_budget(gpu: &Gpu, requirement: &Requirement) -> Check {
+    let metric = requirement.metric;
+    let values = gpu.runs.iter().map(|&(trace, device)| (metric.of(device), trace.file.as_str()));
+    of_worst(gpu.label(), &Vec::from_iter(values), requirement, why_undefined(metric))
+}
+
+/// Every run must meet a budget, so the worst is judged. Each is its value and its file.
+fn of_worst(
+    subject: String,
+    runs: &[(Option<f64>, &str)],
+    requirement: &Requirement,
+    if_missing: &str,
+) -> Check {
     let Requirement { metric, comparison, limit, .. } = *requirement;
-    let values =
-        gpu.runs.iter().filter_map(|&(trace, device)| Some((metric.of(device)?, &trace.file)));
-    let is_complete = values.clone().count() == gpu.runs.len();
+    let values = runs.iter().filter_map(|&(value, file)| Some((value?, file)));
+    let is_complete = values.clone().count() == runs.len();
     let badness = |value: f64| if comparison.is_upper_bound() { value } else { -value };
     let worst = values.max_by(|a, b| badness(a.0).total_cmp(&badness(b.0)));
     let (status, message) = match worst {
         Some((value, file)) if !comparison.holds(value, limit) => {
             (Status::Fail, Some(format!("in {file}")))
         }
-        _ if !is_complete => (Status::Inconclusive, Some(why_undefined(metric).to_owned())),
+        _ if !is_complete => (Status::Inconclusive, Some(if_missing.to_owned())),
         _ => (Status::Pass, None),
     };
-    let (subject, claim) = (gpu.label(), requirement.text.clone());
     Check {
         subject,
-        claim,
+        claim: requirement.text.clone(),
         status,
         unit: Some(metric.unit),
         expected: Some(limit),
@@ -138,10 +187,8 @@ fn against_budget(gpu: &Gpu, requirement: &Requirement) -> Check {
     }
 }
 
-/// A breach is past the tolerance and beyond the noise. A pass is within the tolerance, on data
-/// that is precise enough to rule out twice as much.
 fn against_baseline(before: &Gpu, after: &Gpu, tolerance: &Tolerance) -> Check {
-    let Tolerance { metric, percent } = *tolerance;
+    let Tolerance { metric, percent, .. } = *tolerance;
     let (old, new) = (before.devices(), after.devices_not_in(before));
     let runs = if old.len() + new.len() > 2 {
         format!(", {} runs to {}", new.len(), old.len())
@@ -150,37 +197,13 @@ fn against_baseline(before: &Gpu, after: &Gpu, tolerance: &Tolerance) -> Check {
     };
     let (subject, claim) =
         (after.label() + &runs, format!("{} within {percent}% of the baseline", metric.name));
-    let Some(change) = Change::of(metric, &old, &new) else {
-        return Check::bare(subject, claim, Status::Inconclusive, why_undefined(metric));
-    };
-    let worse_by = if metric.higher_is_better { -change.difference() } else { change.difference() };
-    let allowed = change.before.abs() * percent / 100.0;
-    let (status, message) = match change.noise {
-        None => (
-            Status::Inconclusive,
-            Some("too short to tell; record three steps or more, or give several runs"),
-        ),
-        Some(noise) if worse_by > allowed.max(noise) => (Status::Fail, None),
-        Some(noise) if worse_by <= allowed && worse_by + noise <= 2.0 * allowed => {
-            (Status::Pass, None)
-        }
-        Some(_) => (
-            Status::Inconclusive,
-            Some("too noisy to tell; give more steps or runs, or a wider --tolerance"),
-        ),
-    };
-    let (expected, found, message) =
-        (Some(change.before), Some(change.after), message.map(str::to_owned));
-    Check {
-        subject,
-        claim,
-        status,
-        unit: Some(metric.unit),
-        expected,
-        found,
-        noise: change.noise,
-        message,
-    }
+    let undecided = Check::bare(subject, claim, Status::Inconclusive, why_undefined(metric));
+    let Some(change) = Change::of(metric, &old, &new) else { return undecided };
+    let advice = [
+        "too short to tell; record three steps or more, or give several runs",
+        "too noisy to tell; give more steps or runs, or a wider --tolerance",
+    ];
+    undecided.of_change(change, metric.unit, metric.higher_is_better, percent, advice)
 }
 
 fn why_undefined(metric: &Metric) -> &'static str {

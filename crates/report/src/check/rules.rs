@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use kerntime_runs::RunMetric;
 use serde::Deserialize;
 
 use super::Doubt;
+use crate::metric::Source;
 use crate::{Metric, Unit};
 
 const DEFAULT_TOLERANCE_PERCENT: f64 = 5.0;
@@ -16,6 +18,8 @@ pub struct Rules {
     /// Of two for one metric, the later counts.
     pub tolerances: Vec<Tolerance>,
     pub allowed: Vec<Doubt>,
+    /// The hosts that must each have the result of a test.
+    pub expected_hosts: Vec<String>,
 }
 
 /// A budget, such as `step_time.median <= 120ms`.
@@ -23,6 +27,8 @@ pub struct Rules {
 pub struct Requirement {
     pub text: String,
     pub metric: &'static Metric,
+    /// The words that a run's subject must have, as in `busbw[dual-* all_reduce]`.
+    pub selector: Vec<String>,
     pub comparison: Comparison,
     pub limit: f64,
 }
@@ -40,6 +46,8 @@ pub enum Comparison {
 pub struct Tolerance {
     pub metric: &'static Metric,
     pub percent: f64,
+    /// Whether it named no metric, and so is that of whatever is always gated.
+    pub is_default: bool,
 }
 
 #[derive(Deserialize)]
@@ -81,13 +89,18 @@ impl Rules {
             requirements: parse_all(file.require)?,
             tolerances: parse_all(tolerances)?,
             allowed: parse_all(file.allow)?,
+            expected_hosts: Vec::new(),
         };
         Ok((rules, file.baseline))
     }
 
     /// Step time is always gated: slower communication raises the activity ratio.
     pub(super) fn gated(&self) -> impl Iterator<Item = Tolerance> {
-        let default = Tolerance { metric: Metric::step_time(), percent: DEFAULT_TOLERANCE_PERCENT };
+        let default = Tolerance {
+            metric: Metric::step_time(),
+            percent: DEFAULT_TOLERANCE_PERCENT,
+            is_default: true,
+        };
         Metric::all().iter().filter_map(move |metric| {
             self.tolerances
                 .iter()
@@ -96,6 +109,20 @@ impl Rules {
                 .find(|tolerance| tolerance.metric.name == metric.name)
                 .copied()
         })
+    }
+
+    /// In percent; `None` if a baseline does not gate it.
+    pub(super) fn tolerance_of(&self, metric: &RunMetric) -> Option<f64> {
+        let last =
+            |fits: &dyn Fn(&&Tolerance) -> bool| Some(self.tolerances.iter().rfind(fits)?.percent);
+        let default = last(&|it| it.is_default).unwrap_or(DEFAULT_TOLERANCE_PERCENT);
+        last(&|it| it.metric.name == metric.name).or(metric.is_gated.then_some(default))
+    }
+}
+
+impl Requirement {
+    pub(super) fn is_for_traces(&self) -> bool {
+        self.selector.is_empty() && !matches!(self.metric.source, Source::Runs)
     }
 }
 
@@ -140,11 +167,15 @@ impl FromStr for Requirement {
             .find_map(|(sign, comparison)| Some((text.split_once(sign)?, comparison)));
         let ((name, limit), comparison) = parts.ok_or("expected a metric, one of <= >= < >, and a limit, all in quotes: 'activity_ratio >= 0.6'")?;
         let (name, limit) = (name.trim(), limit.trim());
+        let selected = name.strip_suffix(']').and_then(|name| name.split_once('['));
+        let (name, selector) = selected.map_or((name, ""), |(name, words)| (name.trim(), words));
+        let selector = selector.split([' ', ',']).filter(|word| !word.is_empty());
         let metric = Metric::named(name)?;
         let names_its_unit = name.ends_with("_ns") || name.ends_with("_bytes");
         Ok(Self {
             text: text.trim().to_owned(),
             metric,
+            selector: selector.map(str::to_owned).collect(),
             comparison,
             limit: quantity(limit, metric.unit, names_its_unit)?,
         })
@@ -163,6 +194,7 @@ impl FromStr for Tolerance {
         Ok(Self {
             metric,
             percent: percent.ok_or("expected a percentage, such as 5% or compute_ratio=2%")?,
+            is_default: !text.contains('='),
         })
     }
 }

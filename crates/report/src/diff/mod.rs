@@ -1,12 +1,14 @@
 //! What changed between two results, and what it cost in each step.
 
 mod kernel_keys;
+mod runs;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use kerntime_analysis::{Device, KernelTime, METHOD};
 use serde::Serialize;
 
+pub use self::runs::RunDiff;
 pub use crate::noise::Change;
 use crate::side::{self, Gpu};
 use crate::{Given, Metric, TraceReport, Unit};
@@ -25,6 +27,9 @@ pub struct Diff {
     pub warnings: Vec<Caveat>,
     /// The GPUs that both sides have.
     pub devices: Vec<DeviceDiff>,
+    /// The results of logs that both sides have. Absent if there are none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<RunDiff>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -126,6 +131,7 @@ pub fn diff(before: &Given, after: &Given) -> Diff {
             }));
         }
     }
+    let runs = runs::diff(before, after, &mut warnings);
     let mut seen = BTreeSet::new();
     warnings.retain(|warning| seen.insert(warning.message.clone()));
     Diff {
@@ -135,6 +141,7 @@ pub fn diff(before: &Given, after: &Given) -> Diff {
         simulated: sides.into_iter().flat_map(side::traces).any(|trace| trace.analysis.simulated),
         warnings,
         devices,
+        runs,
     }
 }
 

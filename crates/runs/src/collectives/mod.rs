@@ -1,8 +1,21 @@
 //! Benchmarks of collectives, from nccl-tests and rccl-tests.
 
+pub(crate) mod bandwidth;
+pub(crate) mod document;
+pub(crate) mod draft;
+pub(crate) mod gate;
+mod groups;
+mod layout;
+mod outliers;
+pub(crate) mod table;
+
 use serde::{Deserialize, Serialize};
 
+pub use self::bandwidth::{COLLECTIVES, collective_named};
+pub use self::groups::{CollectiveGroup, groups};
 use crate::Outcome;
+
+pub(crate) const DEFAULT_SIZE_BYTES: u64 = 1 << 30;
 
 /// One run of one collective over a range of sizes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,9 +27,11 @@ pub struct CollectiveBenchmark {
     pub size_bytes: u64,
     /// The hash of the file as stored.
     pub sha256: String,
+    /// Its position among the file's runs, from 1.
+    pub run: usize,
     /// What the file's path calls the set-up, without the collective and the repeat's number.
     pub scenario: Option<String>,
-    /// Such as `all_reduce`; null if neither the log nor `--collective` says.
+    /// Such as `all_reduce`; null if it cannot be told.
     pub collective: Option<String>,
     /// The GPUs that took part in each collective.
     pub ranks: Option<u64>,
@@ -32,6 +47,8 @@ pub struct CollectiveBenchmark {
     pub message: Option<String>,
     /// Whether any result was checked for wrong values.
     pub validated: bool,
+    /// False if a row was broken, or a printed bandwidth does not follow from its size and time.
+    pub consistent: bool,
     /// The wrong values in all rows; null if none were counted.
     pub wrong: Option<u64>,
     /// The footer's count of results that were out of bounds.
@@ -82,4 +99,22 @@ pub struct Timing {
     pub wrong: Option<u64>,
     /// The largest error, which logs before August 2022 give instead.
     pub max_error: Option<f64>,
+}
+
+impl CollectiveBenchmark {
+    /// The first row of the chosen size, which the log rounds down to 16 bytes for each rank.
+    pub fn chosen_row(&self) -> Option<&SizeRow> {
+        let chosen = self.chosen_size_bytes;
+        let slack = self.ranks.unwrap_or(1).saturating_mul(16).max(chosen / 1000).min(chosen / 2);
+        let near = self.rows.iter().filter(|row| row.size_bytes <= chosen);
+        let nearest = near.min_by_key(|row| chosen - row.size_bytes)?;
+        (chosen - nearest.size_bytes < slack.max(1)).then_some(nearest)
+    }
+}
+
+impl SizeRow {
+    /// Out of place first.
+    pub fn timings(&self) -> impl Iterator<Item = &Timing> {
+        self.out_of_place.iter().chain(&self.in_place)
+    }
 }

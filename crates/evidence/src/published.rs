@@ -1,0 +1,61 @@
+//! A published result of runs, whose numbers follow from one another.
+
+use std::collections::HashMap;
+
+use kerntime_runs::published::{Audit, Claim};
+
+use crate::{Check, Error, Files, Fingerprint, Status};
+
+/// Its artifacts are logs, so larger files in a folder are not hashed in search of them.
+const MAX_ARTIFACT_BYTES: u64 = 16_000_000;
+
+/// `audit` calls the result itself by the empty name.
+pub(crate) fn verify(audit: &Audit, name: &str, files: &impl Files) -> Result<Vec<Check>, Error> {
+    let mut checks = Vec::from_iter(audit.claims.iter().map(|claim| check(claim.clone(), name)));
+    let named = files.named();
+    let mut listed = named.clone();
+    if !audit.artifacts.is_empty() {
+        listed.extend(
+            files.in_folders().into_iter().filter(|it| it.size_bytes <= MAX_ARTIFACT_BYTES),
+        );
+    }
+    let hashes =
+        files.each(&Vec::from_iter(&listed), |_, content| Fingerprint::of_content(content))?;
+    let hashes =
+        Vec::from_iter(hashes.into_iter().map(|it| it.map(|it| it.sha256).unwrap_or_default()));
+    let by_hash = HashMap::<_, _>::from_iter(hashes.iter().zip(&listed));
+    checks.extend(audit.artifacts.iter().map(|artifact| {
+        let check = |status| Check::new(&artifact.subject, "sha256", status);
+        match by_hash.get(&artifact.sha256) {
+            Some(file) => check(Status::Pass)
+                .values(&*artifact.sha256, &*artifact.sha256)
+                .note(format!("found as {}", file.name)),
+            None => check(Status::Unchecked)
+                .values(&*artifact.sha256, ())
+                .note("no file with this hash was given"),
+        }
+    }));
+    let strays = named
+        .iter()
+        .zip(&hashes)
+        .filter(|&(_, hash)| !audit.artifacts.iter().any(|it| it.sha256 == *hash));
+    checks.extend(strays.map(|(file, _)| {
+        Check::new(&file.name, "subject", Status::Fail)
+            .note("this file was given, but no stated hash is its hash")
+    }));
+    Ok(checks)
+}
+
+fn check(claim: Claim, name: &str) -> Check {
+    Check {
+        subject: if claim.subject.is_empty() { name.to_owned() } else { claim.subject },
+        claim: claim.claim,
+        status: claim
+            .holds
+            .map_or(Status::Unchecked, |holds| if holds { Status::Pass } else { Status::Fail }),
+        expected: claim.stated,
+        found: claim.recomputed,
+        note: claim.note,
+        is_notable: claim.is_notable,
+    }
+}

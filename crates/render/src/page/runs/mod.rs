@@ -1,0 +1,53 @@
+//! The results of logs: a section for each kind that the report has.
+
+mod acceptance;
+mod collectives;
+mod diagnostics;
+mod telemetry;
+
+use kerntime_runs::Runs;
+
+use super::{Block, View};
+use crate::units;
+
+const ROWS_LISTED: usize = 20;
+const WARNINGS_LISTED: usize = 8;
+
+pub(super) fn describe(runs: &Runs, view: &View, blocks: &mut Vec<Block>) {
+    collectives::describe(&runs.collective_benchmarks, view, blocks);
+    diagnostics::describe(&runs.diagnostics, view, blocks);
+    telemetry::describe(&runs.telemetry, view, blocks);
+    runs.acceptance_summaries.iter().for_each(|it| acceptance::describe(it, view, blocks));
+}
+
+/// Cuts `rows` to what a summary has room for, keeping those of the lowest `order`.
+fn shorten<T, K: Ord>(rows: &mut Vec<T>, view: &View, order: impl Fn(&T) -> K) -> Option<Block> {
+    let count = rows.len();
+    (count > ROWS_LISTED && !view.full).then(|| {
+        rows.sort_by_key(order);
+        rows.truncate(ROWS_LISTED);
+        let all = units::counted(count, "row");
+        Block::Note(format!(
+            "These are the {ROWS_LISTED} most troubled of {all}; --full shows each."
+        ))
+    })
+}
+
+fn warn(warnings: impl Iterator<Item = String>, view: &View, blocks: &mut Vec<Block>) {
+    let mut warnings = Vec::from_iter(warnings);
+    warnings.dedup();
+    let listed = if view.full { warnings.len() } else { warnings.len().min(WARNINGS_LISTED) };
+    let more = warnings.len() - listed;
+    blocks.extend(warnings.into_iter().take(listed).map(Block::Warning));
+    blocks.extend((more > 0).then(|| Block::Note(format!("And {more} more; --full shows each."))));
+}
+
+/// "3 complete", "1 failed": those that are not zero.
+fn tally<const N: usize>(counts: [(usize, &str); N]) -> Vec<String> {
+    let facts = counts.into_iter().filter(|&(count, _)| count > 0);
+    facts.map(|(count, what)| format!("{} {what}", units::count(count as u64))).collect()
+}
+
+fn or_unknown<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
+    value.map_or(units::UNKNOWN.to_owned(), show)
+}

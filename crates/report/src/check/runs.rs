@@ -1,0 +1,108 @@
+//! Holds runs against the rules. Every attempt is judged, whatever the rules are.
+
+use std::collections::BTreeSet;
+
+use kerntime_runs::words::is_like;
+use kerntime_runs::{Attempt, Verdict};
+
+use super::{Check, Doubt, Requirement, Rules, Status, hosts};
+use crate::run_side::{self, Counterparts, Repeats};
+use crate::{Given, side};
+
+pub(super) fn check(inputs: &[Given], baseline: &[Given], rules: &Rules) -> Vec<Check> {
+    let runs = run_side::runs(inputs);
+    let (attempts, repeats) = (runs.attempts(), run_side::repeats(&runs));
+    let mut checks = Vec::from_iter(attempts.iter().map(|attempt| of_attempt(attempt, rules)));
+    checks.extend(hosts::check(&rules.expected_hosts, &attempts));
+    if !runs.collective_benchmarks.is_empty() || !runs.diagnostics.is_empty() {
+        checks.extend(unread_logs(inputs, rules));
+    }
+
+    let has_traces = side::traces(inputs).next().is_some();
+    for requirement in &rules.requirements {
+        let known = checks.len();
+        let covered = repeats.iter().filter(|repeats| covers(requirement, repeats));
+        checks.extend(covered.map(|repeats| against_budget(repeats, requirement)));
+        let is_for_traces = has_traces && requirement.is_for_traces();
+        if checks.len() == known && !is_for_traces && (has_traces || !runs.is_empty()) {
+            let (subject, why) =
+                ("inputs".to_owned(), "no result has this metric and fits this rule");
+            checks.push(Check::bare(subject, requirement.text.clone(), Status::Inconclusive, why));
+        }
+    }
+    if !baseline.is_empty() {
+        let before = run_side::repeats(&run_side::runs(baseline));
+        checks.extend(against_baseline(&before, &repeats, rules));
+    }
+    checks
+}
+
+fn of_attempt(attempt: &Attempt, rules: &Rules) -> Check {
+    let (claim, status) = match attempt.verdict {
+        Verdict::Passed => ("outcome", Status::Pass),
+        Verdict::Failed => ("outcome", Status::Fail),
+        Verdict::NoResult => ("outcome", Status::Inconclusive),
+        Verdict::Outlier if rules.allowed.contains(&Doubt::Outliers) => {
+            (Doubt::Outliers.name(), Status::Allowed)
+        }
+        Verdict::Outlier => (Doubt::Outliers.name(), Status::Fail),
+    };
+    let message = attempt.message.as_ref();
+    Check {
+        message: message.map(|why| format!("{}; in {}", why.trim_end_matches('.'), attempt.file)),
+        ..Check::bare(attempt.subject.clone(), claim.to_owned(), status, "")
+    }
+}
+
+/// A test that dies before its first line leaves a log that nothing recognises.
+fn unread_logs(inputs: &[Given], rules: &Rules) -> impl Iterator<Item = Check> {
+    let skipped = inputs.iter().flat_map(|given| &given.report.skipped);
+    let logs = skipped.filter(|note| note.file.ends_with(".log") || note.file.ends_with(".out"));
+    let why = "It lies among logs of tests and holds no result, so its test may have died.";
+    logs.map(move |note| Doubt::UnreadLogs.raise(note.file.clone(), why, rules))
+}
+
+fn covers(requirement: &Requirement, repeats: &Repeats) -> bool {
+    let subject = repeats.subject();
+    let is_there = |pattern: &String| subject.split(' ').any(|word| is_like(word, pattern));
+    requirement.metric.name == repeats.metric().name && requirement.selector.iter().all(is_there)
+}
+
+fn against_budget(repeats: &Repeats, requirement: &Requirement) -> Check {
+    let values = Vec::from_iter(repeats.0.iter().map(|run| (run.value, run.file.as_str())));
+    super::of_worst(repeats.subject().to_owned(), &values, requirement, repeats.metric().if_missing)
+}
+
+fn against_baseline(before: &[Repeats], after: &[Repeats], rules: &Rules) -> Vec<Check> {
+    let (counterparts, mut checks) = (Counterparts::new(before), Vec::new());
+    let mut doubted = BTreeSet::new();
+    for repeats in after {
+        let (subject, metric) = (repeats.subject(), repeats.metric());
+        let Some(percent) = rules.tolerance_of(metric) else { continue };
+        let earlier = counterparts.of(repeats);
+        let doubt = match earlier {
+            Some(earlier) => earlier.difference(repeats),
+            None => Some("The baseline has no such run, or several that are alike.".to_owned()),
+        };
+        if let Some(why) = doubt.filter(|_| doubted.insert(subject)) {
+            checks.push(Doubt::Incomparable.raise(subject.to_owned(), &why, rules));
+        }
+        let Some(earlier) = earlier else { continue };
+        let claim = format!("{} within {percent}% of the baseline", metric.name);
+        let check = Check::bare(subject.to_owned(), claim, Status::Inconclusive, metric.if_missing);
+        checks.push(match earlier.change_to(repeats) {
+            None => check,
+            Some(change) => {
+                let advice = [
+                    "too short to tell; give several runs",
+                    "too noisy to tell; give more runs, or a wider --tolerance",
+                ];
+                check.of_change(change, metric.unit, metric.higher_is_better, percent, advice)
+            }
+        });
+    }
+    let absent = counterparts.unused(after, |it| rules.tolerance_of(it.metric()).is_some());
+    let why = "It is in the baseline, and has no complete run in the inputs.";
+    checks.extend(absent.into_iter().map(|it| Doubt::MissingRuns.raise(it.to_owned(), why, rules)));
+    checks
+}

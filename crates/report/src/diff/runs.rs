@@ -1,0 +1,70 @@
+//! What changed between two sets of runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::slice;
+
+use kerntime_runs::Verdict;
+use serde::Serialize;
+
+use super::{Caveat, MetricChange};
+use crate::Given;
+use crate::run_side::{self, Counterparts};
+
+/// A group of repeats, or a GPU's telemetry, that both sides have.
+#[derive(Clone, Debug, Serialize)]
+pub struct RunDiff {
+    pub subject: String,
+    /// Before and after.
+    pub runs: [usize; 2],
+    /// Those that both sides define.
+    pub metrics: Vec<MetricChange>,
+}
+
+pub(super) fn diff(before: &Given, after: &Given, warnings: &mut Vec<Caveat>) -> Vec<RunDiff> {
+    let mut warn = |code: &str, message| warnings.push(Caveat { code: code.to_owned(), message });
+    let [old, new] = [before, after].map(|given| {
+        let runs = run_side::runs(slice::from_ref(given));
+        let attempts = runs.attempts().into_iter();
+        for attempt in
+            attempts.filter(|it| matches!(it.verdict, Verdict::Failed | Verdict::NoResult))
+        {
+            let why = attempt.message.unwrap_or_default();
+            let why = why.trim_end_matches('.');
+            warn("attempt_not_passed", format!("{}, {}: {why}.", given.label, attempt.subject));
+        }
+        run_side::repeats(&runs)
+    });
+    let (counterparts, mut diffs) = (Counterparts::new(&old), Vec::<RunDiff>::new());
+    let (mut positions, mut lone) = (BTreeMap::new(), BTreeSet::new());
+    for repeats in &new {
+        let Some(earlier) = counterparts.of(repeats) else {
+            lone.insert(repeats.subject());
+            continue;
+        };
+        let Some(change) = earlier.change_to(repeats) else { continue };
+        let position = *positions.entry(repeats.subject()).or_insert(diffs.len());
+        if position == diffs.len() {
+            earlier.difference(repeats).into_iter().for_each(|why| warn("different_runs", why));
+            let (subject, runs) =
+                (repeats.subject().to_owned(), [earlier.0.len(), repeats.0.len()]);
+            diffs.push(RunDiff { subject, runs, metrics: Vec::new() });
+        }
+        diffs[position].metrics.push(MetricChange {
+            metric: repeats.metric().name,
+            unit: repeats.metric().unit,
+            change,
+            significant: change.is_beyond_noise(),
+        });
+    }
+    lone.retain(|subject| !positions.contains_key(subject));
+    for (given, subjects) in [(before, counterparts.unused(&new, |_| true)), (after, lone)] {
+        if let Some(first) = subjects.first() {
+            let (count, label) = (subjects.len(), &given.label);
+            let message = format!(
+                "{count} of the results in {label}, such as {first}, are not on the other side."
+            );
+            warn("unmatched_runs", message);
+        }
+    }
+    diffs
+}
