@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use kerntime_analysis::Options;
-use kerntime_report::{Given, Report};
+use kerntime_report::{FileNote, Given, Report};
 
 use crate::output::Destination;
 use crate::{inputs, load, report, stored};
