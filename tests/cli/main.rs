@@ -9,6 +9,7 @@ mod inputs;
 mod options;
 mod output;
 mod producers;
+mod query;
 mod ranks;
 mod shards;
 mod training;

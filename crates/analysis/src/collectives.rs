@@ -38,6 +38,15 @@ pub(crate) fn ranks(work: &DeviceWork, trace: &Trace) -> Vec<u64> {
     ranks
 }
 
+/// The one rank that drove the device.
+pub(crate) fn rank(work: &DeviceWork, trace: &Trace) -> Option<u64> {
+    match ranks(work, trace)[..] {
+        [] => trace.metadata.rank,
+        [only] => Some(only),
+        _ => None,
+    }
+}
+
 pub(crate) fn summarise(
     work: &DeviceWork,
     timeline: &Timeline,

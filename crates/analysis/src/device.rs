@@ -26,11 +26,7 @@ pub(crate) fn measure(
     step_groups.retain(|group| group.batch.phase.is_some());
     let steps_hull = window.steps.iter().map(|&(_, span)| span).reduce(Span::hull);
     let (annotations, modules) = tables::scopes(work, &window.union, context);
-    let rank = match collectives::ranks(work, context.trace)[..] {
-        [] => context.trace.metadata.rank,
-        [only] => Some(only),
-        _ => None,
-    };
+    let rank = collectives::rank(work, context.trace);
     Device {
         device: work.device,
         rank,

@@ -7,6 +7,7 @@ use kerntime_trace::{HostEvent, Reading, Selection, Span, StoredTrace, Work};
 
 use crate::context::Context;
 use crate::error::Cause;
+pub use crate::events::{Event, Events};
 pub use crate::merged::{JoinedWork, Merged, MergedDevice};
 pub use crate::sealed::{Boundaries, Recount, SealedOptions, StepBounds, stored_as};
 use crate::steps::StepFinder;
@@ -32,6 +33,11 @@ pub fn adopt_trace(stored: StoredTrace) -> Trace {
 
 pub fn adopt_error(error: kerntime_trace::Error) -> Error {
     Cause::Read(error).into()
+}
+
+/// The position of the first step that is kept, if the options choose steps at all.
+pub fn first_step(options: &Options) -> Option<usize> {
+    options.chooses_steps().then(|| options.first_step())
 }
 
 /// Wraps the outcome of reading with `kerntime-trace` directly.

@@ -38,6 +38,7 @@ mod context;
 mod copies;
 mod device;
 mod error;
+mod events;
 mod findings;
 mod finger;
 mod host;

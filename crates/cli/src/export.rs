@@ -17,7 +17,7 @@ use crate::output::{self, Destination};
 use crate::progress::Progress;
 use crate::run_flags::RunFlags;
 use crate::sweep::Export;
-use crate::{inputs, load, qualification, results};
+use crate::{inputs, load, qualification, query, results};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -26,6 +26,7 @@ Examples:
   kerntime export report.sqlite -o trace.json            Convert an Nsight Systems export
   kerntime export sweep/ --format campaign -o site/      An index and a summary of each run
   kerntime export out/ --format qualification -o q.json  A profiled model for each trace
+  kerntime export logs/ --format parquet -o tables/      A Parquet file for each table
   kerntime export logs/ --format acceptance -o a.json    The tables of a cluster's acceptance";
 
 #[derive(Args)]
@@ -63,6 +64,8 @@ enum Format {
     Campaign,
     /// The result tables of nccl-tests, dcgmi diag and telemetry, which `verify` checks
     Acceptance,
+    /// The tables of `query`: all of them in the folder -o, or the main one in -o FILE.parquet
+    Parquet,
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
@@ -73,7 +76,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     ensure!(flags.samples_per_step.is_none(), "--samples-per-step needs --format qualification");
-    let benchmarks = Export {
+    let export = Export {
         inputs: &flags.inputs,
         output: flags.output.as_deref(),
         options: &options,
@@ -81,8 +84,9 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         threads: flags.reading.threads(),
     };
     match flags.format {
-        Format::Csv => return benchmarks.table().map(|()| ExitCode::SUCCESS),
-        Format::Campaign => return benchmarks.campaign().map(|()| ExitCode::SUCCESS),
+        Format::Csv => return export.table().map(|()| ExitCode::SUCCESS),
+        Format::Campaign => return export.campaign().map(|()| ExitCode::SUCCESS),
+        Format::Parquet => return query::export(&export),
         Format::Acceptance => {
             return of_runs(flags, |runs| {
                 acceptance::export(runs).map(|tables| pretty_json(&tables))

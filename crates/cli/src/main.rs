@@ -12,6 +12,7 @@ mod options;
 mod output;
 mod progress;
 mod qualification;
+mod query;
 mod record;
 mod report;
 mod results;
@@ -66,12 +67,15 @@ enum Command {
     /// Check evidence: its hashes, its signature and, by recomputing, its numbers
     #[command(after_help = verify::EXAMPLES)]
     Verify(verify::Flags),
-    /// Write a clean Kineto trace, or a qualification report
+    /// Write a clean Kineto trace, a qualification report or Parquet
     #[command(after_help = export::EXAMPLES)]
     Export(export::Flags),
     /// Run a command over settings and repeats, keeping every attempt
     #[command(after_help = sweep::EXAMPLES)]
     Sweep(sweep::Flags),
+    /// Run SQL over events, kernels, steps, ranks, attempts and collectives
+    #[command(after_help = query::EXAMPLES)]
+    Query(query::Flags),
     #[command(flatten)]
     Recording(record::Command),
 }
@@ -86,6 +90,7 @@ fn main() -> ExitCode {
         Command::Verify(flags) => verify::run(&flags),
         Command::Export(flags) => export::run(&flags),
         Command::Sweep(flags) => sweep::run(&flags),
+        Command::Query(flags) => query::run(&flags),
         Command::Recording(command) => record::run(command),
     };
     outcome.unwrap_or_else(|error| {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use kerntime_report::{Report, StoredError, parts};
 
 use crate::inputs::{Input, Source};
-use crate::load::{self, Loaded, Refusal};
+use crate::load::{self, Refusal};
 use crate::output;
 
 /// A thousand ranks with all their tables come to a fraction of this.
@@ -13,9 +13,9 @@ const HEAD_BYTES: u64 = 64 << 10;
 
 /// For each input that gave no result, the report that it holds. If it holds a damaged one, its
 /// outcome says so.
-pub fn among(
+pub fn among<T>(
     inputs: &[Input],
-    outcomes: &mut [Result<Loaded, Refusal>],
+    outcomes: &mut [Result<T, Refusal>],
     threads: usize,
 ) -> Result<Vec<Option<Report>>> {
     // A report that lies beside its traces, or beside its parts, would count them twice.
@@ -30,7 +30,7 @@ pub fn among(
     let wanted = Vec::from_iter(unread.map(|(input, _)| input).filter(|input| is_wanted(input)));
     let mut found =
         wanted.iter().zip(load::in_parallel(&wanted, threads, |it| read(it))?).peekable();
-    let take = |(input, outcome): (&Input, &mut Result<Loaded, Refusal>)| {
+    let take = |(input, outcome): (&Input, &mut Result<T, Refusal>)| {
         let (_, stored) = found.next_if(|(wanted, _)| std::ptr::eq(**wanted, input))?;
         stored?.map_err(|error| *outcome = Err(Refusal::Failed(error.to_string()))).ok()
     };
@@ -38,9 +38,9 @@ pub fn among(
 }
 
 /// Makes one whole of the partial reports in `stored`.
-pub fn join(
+pub fn join<T>(
     inputs: &[Input],
-    outcomes: &[Result<Loaded, Refusal>],
+    outcomes: &[Result<T, Refusal>],
     stored: &mut [Option<Report>],
 ) -> Result<()> {
     let reports = inputs.iter().zip(&mut *stored);

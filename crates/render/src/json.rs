@@ -53,7 +53,10 @@ pub(crate) fn pretty(document: &impl serde::Serialize) -> String {
     serde_json::to_writer_pretty(&mut lines, document)
         .expect("our documents have only string keys");
     lines.end_line();
-    let json = String::from_utf8(lines.text).expect("JSON is UTF-8");
+    inert(String::from_utf8(lines.text).expect("JSON is UTF-8"))
+}
+
+pub(crate) fn inert(json: String) -> String {
     if json.bytes().all(|byte| byte < 0x7f) {
         return json;
     }

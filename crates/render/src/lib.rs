@@ -13,6 +13,7 @@ pub mod html;
 mod json;
 mod markdown;
 mod page;
+pub mod rows;
 mod svg;
 mod text;
 mod units;

@@ -72,7 +72,7 @@ const FAMILIES: [(&str, &[&str]); 10] = [
 ];
 
 /// Takes the short name, since the types in a full signature mention all sorts of things.
-pub(super) fn of(short_name: &str) -> &'static str {
+pub(crate) fn of(short_name: &str) -> &'static str {
     let lower = short_name.to_ascii_lowercase();
     // Inductor names a kernel after every operator that it fused.
     let lower =

@@ -1,6 +1,6 @@
 //! A device's tables. They cover the entire file, so that their totals reconcile with `in_file`.
 
-mod family;
+pub(crate) mod family;
 mod history;
 mod kernel_name;
 mod kernels;

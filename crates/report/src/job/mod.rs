@@ -35,16 +35,22 @@ use self::members::{Capture, Member};
 pub use self::results::*;
 use crate::TraceReport;
 
+const COLLECTIVES_LISTED: usize = 10_000;
 const MISSING_LISTED: usize = 10_000;
 /// If the ranks have this many times more step numbers than any one has, the numbers mean nothing.
 const MAX_STEP_SCATTER: usize = 8;
 
 /// Each capture of each job that has two ranks or more.
 pub fn jobs(traces: &[TraceReport]) -> Vec<Job> {
-    members::captures(traces).into_iter().map(job).collect()
+    jobs_listing(traces, COLLECTIVES_LISTED)
 }
 
-fn job(mut capture: Capture) -> Job {
+/// The same, with up to `limit` collectives listed in each.
+pub fn jobs_listing(traces: &[TraceReport], limit: usize) -> Vec<Job> {
+    members::captures(traces).into_iter().map(|capture| job(capture, limit)).collect()
+}
+
+fn job(mut capture: Capture, limit: usize) -> Job {
     let (step_keys, steps) = steps(&mut capture.members);
     let members = &capture.members[..];
     let lanes = members.iter().enumerate().flat_map(|(at, it)| lanes::of(at, it, &step_keys));
@@ -75,7 +81,7 @@ fn job(mut capture: Capture) -> Job {
         ranks: ranks(members, ledger.waiting, &step_keys),
         collective_count: meetings.len() as u64,
         traffic: traffic::totals(&meetings),
-        collectives: traffic::each(&meetings, members, &steps),
+        collectives: traffic::each(&meetings, members, &steps, limit),
         steps,
     };
     job.warnings = doubts::warnings(&job, &capture, &groups, &coverage);

@@ -9,8 +9,6 @@ use super::meetings::Meeting;
 use super::members::Member;
 use super::{Collective, Traffic};
 
-const COLLECTIVES_LISTED: usize = 10_000;
-
 /// What a meeting moved, and between how many ranks.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Load {
@@ -79,7 +77,12 @@ pub(super) fn totals(meetings: &[Meeting]) -> Vec<Traffic> {
     rows
 }
 
-pub(super) fn each(meetings: &[Meeting], members: &[Member], steps: &[String]) -> Vec<Collective> {
+pub(super) fn each(
+    meetings: &[Meeting],
+    members: &[Member],
+    steps: &[String],
+    limit: usize,
+) -> Vec<Collective> {
     let mut order = Vec::from_iter(meetings.iter().map(|it| Reverse(wait_ns(it))).zip(0_usize..));
     order.sort_unstable();
     let row = |&(Reverse(wait_ns), at): &(Reverse<u64>, usize)| {
@@ -99,5 +102,5 @@ pub(super) fn each(meetings: &[Meeting], members: &[Member], steps: &[String]) -
             bus_bytes_per_second: load.bus_bytes_per_second(1, meeting.transfer_ns),
         }
     };
-    order.iter().take(COLLECTIVES_LISTED).map(row).collect()
+    order.iter().take(limit).map(row).collect()
 }

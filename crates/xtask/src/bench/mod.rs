@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: every figure is a ratio to a peer that ran in turn with it.
 
 mod measure;
+mod query;
 mod ranks;
 mod record;
 mod report;
@@ -18,6 +19,9 @@ pub struct Flags {
     /// Time a job of 1,024 ranks alone
     #[arg(long)]
     only_ranks: bool,
+    /// Time `query` alone
+    #[arg(long)]
+    only_query: bool,
     /// The size of the trace
     #[arg(long, default_value_t = 250)]
     megabytes: u64,
@@ -61,15 +65,19 @@ impl Targets {
 
 pub fn run(flags: &Flags) -> Result<()> {
     let mut targets = Targets::default();
-    if !flags.only_record {
+    let all = !(flags.only_record || flags.only_ranks || flags.only_query);
+    if all || flags.only_ranks {
         ranks::run(flags, &mut targets)?;
     }
-    if !flags.only_record && !flags.only_ranks {
+    if all {
         report::run(flags, &mut targets)?;
         verify::run(flags, &mut targets)?;
     }
-    if !flags.only_ranks {
+    if all || flags.only_record {
         record::run(&mut targets)?;
+    }
+    if all || flags.only_query {
+        query::run(flags, &mut targets)?;
     }
     ensure!(targets.missed == 0, "{} of the targets were missed", targets.missed);
     Ok(())

@@ -1,0 +1,111 @@
+//! Answers a query, or writes whole tables as Parquet.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::ExitCode;
+use std::{fs, slice};
+
+use anyhow::{Context, Result, ensure};
+use kerntime_analysis::internal;
+use kerntime_render::View;
+use kerntime_render::rows::{self, Rows};
+use kerntime_tables::{Answer, Query, Table, Wanted};
+
+use super::gather::{Gathered, gather};
+use super::{Flags, Format};
+use crate::inputs::{self, Input};
+use crate::output::{self, Destination};
+use crate::sweep::Export;
+
+const IN_QUERY: &str = "in the query";
+
+pub fn run(flags: &Flags) -> Result<ExitCode> {
+    let options = flags.analysis.apply(flags.reading.options())?;
+    let run_options = flags.runs.options()?;
+    let (format, destination) = (flags.output.format(), flags.output.destination()?);
+    if format == Format::Parquet {
+        spare_terminal(&destination)?;
+    }
+    let query = Query::parse(&flags.sql).with_context(|| match Path::new(&flags.sql).exists() {
+        true => "the SQL comes first, then the inputs",
+        false => IN_QUERY,
+    })?;
+    let wanted = query.wanted();
+    if internal::first_step(&options).is_some() && wanted.needs_events() && !wanted.needs_windows()
+    {
+        output::warning(
+            "events and kernels cover the whole trace; for the chosen steps alone, add `WHERE in_window`",
+        );
+    }
+
+    let inputs = if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs)? };
+    let Gathered { tables, is_simulated } = if inputs.is_empty() {
+        ensure!(
+            !query.needs_inputs(),
+            "there is nothing to query; give inputs after the SQL, or --sample"
+        );
+        Gathered::default()
+    } else {
+        gather(
+            inputs,
+            wanted,
+            &options,
+            &run_options,
+            flags.reading.threads(),
+            slice::from_ref(&destination),
+        )?
+    };
+    let answer = query.run(tables).context(IN_QUERY)?;
+
+    let view = View { full: flags.full || !query.needs_inputs(), ..View::default() };
+    let rows = Rows { columns: answer.columns(), values: &mut answer.rows(), is_simulated };
+    if is_simulated && !matches!(format, Format::Text | Format::Markdown) {
+        output::warning("these rows are simulated, not measured");
+    }
+    match format {
+        Format::Text => destination.write(&rows::text(rows, &view)),
+        Format::Markdown => destination.write(&rows::markdown(rows, &view)),
+        Format::Json => destination.stream(|sink| rows::json(rows, sink)),
+        Format::Csv => destination.stream(|sink| rows::csv(rows, sink)),
+        Format::Parquet => destination.stream(|sink| answer.write_parquet(sink)),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Every table into a folder, or the main one into a file.
+pub fn export(export: &Export) -> Result<ExitCode> {
+    let &Export { inputs: paths, output, options, run_options, threads } = export;
+    let is_file = |path: &Path| {
+        let is_named_so = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("parquet"));
+        !path.is_dir() && (is_named_so || path.as_os_str() == "-" || path.exists())
+    };
+    let (wanted, inputs) = (Wanted::everything(), inputs::expand(paths)?);
+    let Some(folder) = output.filter(|path| !is_file(path)) else {
+        let destination = Destination::new(output)?;
+        spare_terminal(&destination)?;
+        let mut tables =
+            gather(inputs, &wanted, options, run_options, threads, slice::from_ref(&destination))?
+                .tables;
+        let answer = Answer::of(tables.take(tables.main(), &wanted))?;
+        destination.stream(|sink| answer.write_parquet(sink))?;
+        return Ok(ExitCode::SUCCESS);
+    };
+
+    // Empty tables too, so that none of an earlier export is left among the new.
+    let files =
+        Table::ALL.map(|it| Destination::File(folder.join(format!("{}.parquet", it.name()))));
+    let mut tables = gather(inputs, &wanted, options, run_options, threads, &files)?.tables;
+    fs::create_dir_all(folder)
+        .with_context(|| format!("{}: cannot be created", folder.display()))?;
+    for (table, destination) in Table::ALL.into_iter().zip(files) {
+        let answer = Answer::of(tables.take(table, &wanted))?;
+        destination.stream(|sink| answer.write_parquet(sink))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn spare_terminal(destination: &Destination) -> Result<()> {
+    let is_terminal = matches!(destination, Destination::Stdout) && io::stdout().is_terminal();
+    ensure!(!is_terminal, "Parquet is not text; say where it goes with -o");
+    Ok(())
+}
