@@ -171,6 +171,32 @@ fn one_late_step_gives_only_a_suspect() {
 }
 
 #[test]
+fn a_rank_that_is_late_now_and_then_is_found() {
+    let stall =
+        |step| Straggler { only_step: Some(step), ns: 5_000_000, ..late(5, Delay::DataLoading) };
+    let (job, truth) = view(&Cluster {
+        steps: 40,
+        noise_percent: 1,
+        stragglers: vec![stall(9), stall(30)],
+        ..Cluster::default()
+    });
+    let finding = &job.findings[0];
+    assert_eq!((named(&job), finding.suspect, finding.late_steps), (vec![5], false, 2));
+    assert!(finding.share < 0.02 && is_near(finding.cost_ns, truth.cost_ns, 5), "{finding:?}");
+}
+
+#[test]
+fn ends_that_lie_far_apart_still_match_without_arguments() {
+    let (mut traces, truth) =
+        traces_of(&Cluster { has_arguments: false, ..Cluster::default() }, "");
+    let mut random = fastrand::Rng::with_seed(1);
+    let own = traces.iter_mut().flat_map(|trace| &mut trace.analysis.devices[0].collectives);
+    own.flat_map(|own| &mut own.duration_ns).for_each(|ns| *ns += random.u64(..200_000));
+    let job = only_job(&traces);
+    assert_eq!((job.collective_count, warned(&job)), (truth.collective_count, vec![]));
+}
+
+#[test]
 fn lateness_at_the_start_alone_is_no_finding() {
     for layout in LAYOUTS {
         let first = Straggler { only_step: Some(1), ns: 90_000_000, ..late(2, Delay::DataLoading) };

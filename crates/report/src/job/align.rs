@@ -3,8 +3,6 @@
 //! A collective ends at the same moment on all its ranks. So the time from one end to the next is
 //! the same on each, whatever its clock reads, and only in the right pairing.
 
-use kerntime_analysis::Operation::{Recv, Send, SendRecv};
-
 use super::lanes::{Call, Label, Lane};
 use super::spread::median;
 
@@ -130,12 +128,12 @@ fn judge(lane: &Lane, reference: &Lane, shift: isize) -> Option<Fit> {
         let longer_ns = transfer_ns.max(own[0].duration_ns().min(other[0].duration_ns()));
         let interval_ns = own[1].end_ns - own[0].end_ns;
         let mut allowed_ns = tolerance_ns(longer_ns, interval_ns);
-        if lane.label == Label::Stream {
+        if lane.is_in_doubt {
             // Ranks of different groups keep pace too, but their ends agree no better than their starts.
             let close_ns = 5_000 + longer_ns as u64 / 50 + interval_ns.unsigned_abs() / 5000;
             // The links of a pipeline keep pace with each other whenever their stages start.
-            let is_link = matches!(own[1].kind.operation, Send | Recv | SendRecv);
-            allowed_ns = allowed_ns.min(close_ns.max(if is_link { 0 } else { of_starts / 2 }));
+            let loose_ns = if own[1].may_be_link() { 0 } else { of_starts / 2 };
+            allowed_ns = allowed_ns.min(close_ns.max(loose_ns));
         }
         run = if of_ends <= allowed_ns { run + 1 } else { 0 };
         longest = longest.max((run, if run > 0 { at } else { 0 }));
@@ -148,7 +146,7 @@ fn judge(lane: &Lane, reference: &Lane, shift: isize) -> Option<Fit> {
         // Order is all there is to go by.
         0 => unlike == 0 && (lane.label != Label::Stream || is_one_to_one),
         // A lost record splits a lane in two, and only one part agrees at any shift.
-        _ if lane.label != Label::Stream && longest.0 >= (timed / 3).max(PROBE / 2) => true,
+        _ if !lane.is_in_doubt && longest.0 >= (timed / 3).max(PROBE / 2) => true,
         _ => agreeing * 5 >= timed * 3 && unlike * 4 <= samples,
     };
     offsets.sort_unstable();

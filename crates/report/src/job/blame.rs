@@ -18,11 +18,11 @@ pub(super) type Amounts = Vec<Vec<u64>>;
 struct Hold {
     /// Of its call, among all those of the rank.
     position: u32,
-    meeting: usize,
-    part: usize,
+    meeting: u32,
+    part: u32,
     ns: u64,
     /// The sum of `ns` so far, this one included.
-    total_ns: u128,
+    total_ns: u64,
 }
 
 pub(super) struct Blame<'m, 'l, 'a> {
@@ -38,14 +38,15 @@ impl<'m, 'l, 'a> Blame<'m, 'l, 'a> {
             for (index, part) in meeting.parts.iter().enumerate() {
                 let ns = meeting.wait_ns(part).min(part.call().exposed_ns as u64);
                 let position = part.call().position;
-                let hold = Hold { position, meeting: at, part: index, ns, total_ns: 0 };
+                let hold =
+                    Hold { position, meeting: at as u32, part: index as u32, ns, total_ns: 0 };
                 holds[part.lane.member].extend((ns > 0).then_some(hold));
             }
         }
         for own in &mut holds {
             own.sort_unstable_by_key(|hold| hold.position);
             own.iter_mut().fold(0, |before_ns, hold| {
-                hold.total_ns = before_ns + u128::from(hold.ns);
+                hold.total_ns = hold.ns.saturating_add(before_ns);
                 hold.total_ns
             });
         }
@@ -86,10 +87,9 @@ impl<'m, 'l, 'a> Blame<'m, 'l, 'a> {
             meeting.parts.iter().zip(shares(&meeting.parts, waits)).enumerate()
         {
             let holds = self.holds_before(part);
-            let own_held_ns = holds
-                .first()
-                .zip(holds.last())
-                .map_or(0, |(first, last)| last.total_ns - first.total_ns + u128::from(first.ns));
+            let own_held_ns = holds.first().zip(holds.last()).map_or(0, |(first, last)| {
+                u128::from(last.total_ns - first.total_ns) + u128::from(first.ns)
+            });
             let late_ns =
                 (i128::from(part.arrival_ns) - arrivals_ns / earlier.max(1) as i128).max(1);
             let excess_ns = own_held_ns.saturating_sub(held_ns / earlier.max(1) as u128);
@@ -120,8 +120,9 @@ impl<'m, 'l, 'a> Blame<'m, 'l, 'a> {
         let portions = holds.iter().map(|hold| (hold, passed_ns * weight(hold) / total));
         let mut sum_ns = 0;
         for (hold, portion_ns) in portions.filter(|&(_, portion_ns)| portion_ns > 0) {
-            pending[hold.meeting].resize(self.meetings[hold.meeting].parts.len(), 0);
-            add(&mut pending[hold.meeting][hold.part], portion_ns);
+            let at = hold.meeting as usize;
+            pending[at].resize(self.meetings[at].parts.len(), 0);
+            add(&mut pending[at][hold.part as usize], portion_ns);
             sum_ns += portion_ns;
         }
         sum_ns

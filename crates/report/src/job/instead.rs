@@ -6,8 +6,9 @@ use kerntime_analysis::{Activity, Finding};
 
 use super::members::Member;
 
-/// These describe time in which the GPU was busy.
-const NOT_IDLE: [&str; 3] = ["exposed_comm", "exposed_copy", "pageable_copy"];
+/// These describe time in which the GPU was busy, or a step that may be slow for any rank's sake.
+const NOT_IDLE: [&str; 5] =
+    ["exposed_comm", "exposed_copy", "pageable_copy", "warm_up", "slow_step"];
 
 pub(super) struct Instead<'a> {
     pub code: Option<&'a str>,

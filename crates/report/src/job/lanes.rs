@@ -37,6 +37,8 @@ pub(super) struct Lane<'a> {
     /// A position among the capture's members.
     pub member: usize,
     pub label: Label<'a>,
+    /// Whether it has no label, and may be of a sub-group. A rank's only collectives are the job's.
+    pub is_in_doubt: bool,
     pub calls: Vec<Call<'a>>,
 }
 
@@ -54,6 +56,11 @@ impl Call<'_> {
             Send | Recv => self.kind.peer.is_none(),
             _ => true,
         }
+    }
+
+    /// Whether it may be between two stages of a pipeline.
+    pub fn may_be_link(&self) -> bool {
+        matches!(self.kind.operation, Operation::Send | Operation::Recv | Operation::SendRecv)
     }
 
     /// Whether the two can be the same collective on two ranks.
@@ -115,7 +122,13 @@ pub(super) fn of<'a>(at: usize, member: &Member<'a>, step_keys: &[u64]) -> Vec<L
             lanes.entry((label, stream)).or_default().push(call);
         }
     }
-    let lane = |((label, _), calls)| Lane { member: at, label, calls };
+    let has_several = lanes.len() > 1;
+    let lane = |((label, _), mut calls): (_, Vec<Call<'a>>)| {
+        calls.shrink_to_fit();
+        // The first stage of a pipeline has one lane too.
+        let is_in_doubt = label == Label::Stream && (has_several || calls[0].may_be_link());
+        Lane { member: at, label, is_in_doubt, calls }
+    };
     let mut lanes = Vec::from_iter(lanes.into_iter().map(lane));
     lanes.sort_by_key(|lane| lane.calls.len());
     lanes

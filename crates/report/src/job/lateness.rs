@@ -39,8 +39,8 @@ pub(super) struct Lateness {
     pub excess: Vec<Vec<Option<Excess>>>,
     /// For each step.
     pub waited: Vec<Waited>,
-    /// About one standard deviation of an excess from step to step; 0 if there are too few.
-    pub noise_ns: i128,
+    /// About one standard deviation of an excess from step to step, if there are enough.
+    pub noise_ns: Option<i128>,
 }
 
 impl Lateness {
@@ -70,7 +70,7 @@ impl Lateness {
         let changes = changes.filter_map(|pair| Some(pair[1]?.settled_ns - pair[0]?.settled_ns));
         let changes = Vec::from_iter(changes.map(i128::abs));
         let is_enough = changes.len() >= MIN_CHANGES;
-        let noise_ns = median(changes).filter(|_| is_enough).unwrap_or(0);
+        let noise_ns = median(changes).filter(|_| is_enough);
         Self { excess, waited: waited.collect(), noise_ns }
     }
 }

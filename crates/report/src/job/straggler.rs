@@ -14,10 +14,12 @@ const STANDS_OUT: i128 = 2;
 /// is late by this many standard deviations of the noise, which one rank in 30,000 is by chance,
 const DEVIATIONS: f64 = 4.0;
 /// and costs this share of the window.
-const THRESHOLD_PERCENT: i128 = 5;
-/// Less will do if it is late in every one of some steps.
-const STEADY_THRESHOLD_PERCENT: i128 = 2;
-const STEADY_STEPS: usize = 3;
+const THRESHOLD_PERCENT: i128 = 3;
+/// It takes more where the steps are too few to show the noise,
+const THIN_THRESHOLD_PERCENT: i128 = 5;
+/// and less if it loses this much of each of several steps.
+const RECURRING_THRESHOLD_PERCENT: i128 = 1;
+const RECURRING_STEP_PERCENT: i128 = 10;
 
 struct Case {
     member: usize,
@@ -44,10 +46,16 @@ pub(super) fn find(
     let usual_ns = cases.get(cases.len().div_ceil(2)).map_or(0, |case| case.caused_ns);
     cases.retain(|case| {
         let ns: i128 = case.alone_ns.iter().flatten().sum();
-        let is_steady = case.late_steps >= case.steps.max(STEADY_STEPS);
-        let percent = if is_steady { STEADY_THRESHOLD_PERCENT } else { THRESHOLD_PERCENT };
+        let late_ns = window_ns * case.late_steps as i128 / case.steps.max(1) as i128;
+        let is_recurring = case.late_steps > 1 && ns * 100 >= late_ns * RECURRING_STEP_PERCENT;
+        let percent = match lateness.noise_ns {
+            None => THIN_THRESHOLD_PERCENT,
+            Some(_) if is_recurring => RECURRING_THRESHOLD_PERCENT,
+            Some(_) => THRESHOLD_PERCENT,
+        };
+        let noise_ns = lateness.noise_ns.unwrap_or(0) as f64 * (case.steps as f64).sqrt();
         case.caused_ns > STANDS_OUT * usual_ns
-            && ns as f64 > DEVIATIONS * lateness.noise_ns as f64 * (case.steps as f64).sqrt()
+            && ns as f64 > DEVIATIONS * noise_ns
             && ns * 100 >= window_ns * percent
     });
 
@@ -101,7 +109,7 @@ fn case(member: usize, ledger: &Ledger, lateness: &Lateness) -> Case {
         Some(settled_ns.max(with_start_ns.min(usual_ns.max(compute_ns))))
     }));
     let worst_ns = alone_ns.iter().flatten().copied().max().unwrap_or(0);
-    let is_late = |ns: &&i128| **ns > 2 * lateness.noise_ns && **ns * 10 >= worst_ns;
+    let is_late = |ns: &&i128| **ns > 2 * lateness.noise_ns.unwrap_or(0) && **ns * 10 >= worst_ns;
     Case {
         member,
         caused_ns: ledger.entries[member].iter().map(|entry| entry.caused_ns).sum(),
