@@ -34,7 +34,9 @@ type Cell = fn(Row) -> Option<String>;
 /// Programs read these by position too, so new columns go last.
 const COLUMNS: [(&str, Cell); 24] = [
     ("file", |row| Some(escape::spreadsheet(&row.trace.file))),
-    ("rank", |row| Some(row.trace.analysis.rank?.to_string())),
+    ("rank", |row| {
+        Some(row.device.and_then(|it| it.rank).or(row.trace.analysis.rank)?.to_string())
+    }),
     ("device", |row| Some(row.device?.device.to_string())),
     ("scope", |row| Some(row.scope().to_owned())),
     ("step", |row| Some(escape::spreadsheet(&row.step?.name))),

@@ -321,6 +321,26 @@ fn a_folder_for_each_host_is_still_one_job() {
 }
 
 #[test]
+fn a_host_is_also_known_by_the_file_name() {
+    let (mut traces, _) = traces_of(&Cluster { ranks: 2, ..Cluster::default() }, "");
+    for (trace, worker) in traces.iter_mut().zip(["gpu_7.lab_31337", "rank_01"]) {
+        trace.analysis.host = None;
+        trace.file = format!("logs/{worker}.1712195495505582988.pt.trace.json.gz");
+    }
+    let hosts =
+        BTreeSet::from_iter(only_job(&traces).ranks.into_iter().map(|it| (it.rank, it.host)));
+    assert_eq!(hosts, [(0, Some("gpu_7.lab".to_owned())), (1, None)].into());
+}
+
+#[test]
+fn one_rank_with_far_more_steps_does_not_size_the_job() {
+    let (mut traces, _) = traces_of(&Cluster { steps: 2, ..Cluster::default() }, "");
+    let steps = &mut traces[0].analysis.devices[0].steps;
+    steps.resize(10_000, steps[1].clone());
+    assert_eq!(only_job(&traces).steps.len(), 16);
+}
+
+#[test]
 fn any_numbers_in_a_stored_report_are_survived() {
     let cluster = Cluster { ranks: 4, steps: 3, layout: Layout::Tensor(2), ..Cluster::default() };
     let (sound, _) = traces_of(&cluster, "");

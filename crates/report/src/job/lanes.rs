@@ -137,12 +137,12 @@ pub(super) fn of<'a>(at: usize, member: &Member<'a>, step_keys: &[u64]) -> Vec<L
 fn calls<'a>(all: &'a Collectives, member: &Member, step_keys: &[u64]) -> Vec<Call<'a>> {
     let steps = &member.device.steps;
     let step_at = |time_ns: u64| {
-        if steps.is_empty() {
+        if member.step_keys.is_empty() {
             return Some(0);
         }
         let own = steps.partition_point(|step| step.start_ns <= time_ns).checked_sub(1)?;
         let is_inside = time_ns.checked_sub(steps[own].start_ns)? < steps[own].activity.window_ns;
-        Some(step_keys.binary_search(&member.step_keys[own]).ok()? as u32).filter(|_| is_inside)
+        Some(step_keys.binary_search(member.step_keys.get(own)?).ok()? as u32).filter(|_| is_inside)
     };
     let times = all.start_ns.iter().zip(&all.duration_ns).zip(&all.exposed_ns);
     let calls = all.kind.iter().zip(times).zip(0..).filter_map(|(row, position)| {

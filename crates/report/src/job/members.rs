@@ -47,6 +47,20 @@ impl<'a> Member<'a> {
         }
     }
 
+    /// What the trace says, or else its name as PyTorch's `tensorboard_trace_handler` makes it:
+    /// `HOST_PID.TIME.pt.trace.json`.
+    pub fn host(&self) -> Option<String> {
+        let by_name = || {
+            let (stem, _) = self.file.rsplit('/').next()?.split_once(".pt.trace.json")?;
+            let (worker, time) = stem.rsplit_once('.')?;
+            let (host, pid) = worker.rsplit_once('_')?;
+            // Users name workers too, as in `rank_3`.
+            let is_pid = pid.parse::<u64>().ok()? != self.rank && pid.len() > 1;
+            (is_pid && time.len() >= 13 && time.parse::<u64>().is_ok()).then(|| host.to_owned())
+        };
+        self.analysis.host.clone().or_else(by_name)
+    }
+
     /// The first and the last of the profiler's step numbers.
     fn numbers(&self) -> Option<(u64, u64)> {
         Some((*self.step_keys.first()?, *self.step_keys.last()?))

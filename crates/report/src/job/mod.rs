@@ -37,7 +37,7 @@ use crate::TraceReport;
 
 const COLLECTIVES_LISTED: usize = 10_000;
 const MISSING_LISTED: usize = 10_000;
-/// If the ranks have this many times more step numbers than any one has, the numbers mean nothing.
+/// If the ranks have this many times more step numbers than a typical one, the numbers mean nothing.
 const MAX_STEP_SCATTER: usize = 8;
 
 /// Each capture of each job that has two ranks or more.
@@ -100,11 +100,12 @@ fn steps(members: &mut [Member]) -> (Vec<u64>, Vec<String>) {
         names
     };
     let mut names = gather(members);
-    let most = members.iter().map(|member| member.step_keys.len()).max().unwrap_or(0);
-    if names.len() > most * MAX_STEP_SCATTER {
+    let counts = members.iter().map(|member| Reverse(member.step_keys.len()));
+    let most = spread::median(counts.collect()).map_or(0, |count| count.0 * MAX_STEP_SCATTER);
+    if names.len() > most {
         for member in &mut *members {
             member.has_numbered_steps = false;
-            member.step_keys = (0..member.step_keys.len() as u64).collect();
+            member.step_keys = (0..member.step_keys.len().min(most) as u64).collect();
         }
         names = gather(members);
     }
@@ -120,7 +121,7 @@ fn ranks(members: &[Member], waiting: Vec<Option<Waiting>>, step_keys: &[u64]) -
         rank: member.rank,
         trace: member.trace,
         device: member.device.device,
-        host: member.analysis.host.clone(),
+        host: member.host(),
         waiting,
         step_positions: step_keys
             .iter()

@@ -75,7 +75,7 @@ pub(super) fn find(
         Straggler {
             code: "straggler",
             rank: member.rank,
-            host: member.analysis.host.clone(),
+            host: member.host(),
             device: member.device.device,
             cost_ns,
             share: cost_ns as f64 / window_ns.max(1) as f64,
@@ -134,7 +134,7 @@ fn costs(cases: &[Case], lateness: &Lateness) -> Vec<u64> {
 }
 
 fn accusation(member: &Member, case: &Case, suspect: bool) -> String {
-    let host = member.analysis.host.as_ref().map_or(String::new(), |host| format!("host {host}, "));
+    let host = member.host().map_or(String::new(), |host| format!("host {host}, "));
     let when = match (member.device.steps.len(), case.steps) {
         (0, _) => "in a capture without steps".to_owned(),
         (_, 1) => "in the one step matched".to_owned(),
