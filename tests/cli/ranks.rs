@@ -74,6 +74,15 @@ fn the_heat_map_leads_to_each_rank() {
 }
 
 #[test]
+fn only_the_view_of_a_job_repeats_a_host_name() {
+    let folder = folder_of(&slow(1, 2));
+    assert_eq!(column(&folder.report(&["job"])["jobs"][0]["ranks"], "host"), ["sim-node000"; 2]);
+    assert!(!folder.report(&["job/rank0.json"]).to_string().contains("sim-node"));
+    assert_eq!(folder.run(&["seal", "job", "-o", "evidence.json"]).status, 0);
+    assert!(!std::fs::read_to_string(folder.path("evidence.json")).unwrap().contains("sim-node"));
+}
+
+#[test]
 fn a_host_name_stays_text() {
     let traces = slow(1, 2).simulate().0.into_iter().map(|it| String::from_utf8(it).unwrap());
     let folder = traces.zip(["a.json", "b.json"]).fold(Folder::new(), |folder, (trace, name)| {

@@ -145,10 +145,6 @@ impl<'a> Recount<'a> {
         self.context.trace.metadata.world_size
     }
 
-    pub fn host(&self) -> Option<&str> {
-        self.context.trace.metadata.host.as_deref()
-    }
-
     /// The warnings that depend on no window.
     pub fn warnings(&self) -> Vec<Warning> {
         [warnings::of_damage(self.context.trace), warnings::of_capture(&self.context, &self.work)]

@@ -66,16 +66,13 @@ impl Trace {
         let mut warnings = warnings::of_damage(trace);
         warnings.extend(warnings::of_capture(&context, &all_work));
         warnings.extend(warnings::one_of_each(doubts));
-        let has_peers = trace.metadata.rank.is_some()
-            && trace.metadata.world_size != Some(1)
-            && devices.iter().any(|device| device.collectives.is_some());
         Ok(Analysis {
             size_bytes: *size_bytes,
             sha256: sha256.iter().map(|byte| format!("{byte:02x}")).collect(),
             producer: producer_name(trace.producer).map(str::to_owned),
             rank: trace.metadata.rank,
             world_size: trace.metadata.world_size,
-            host: trace.metadata.host.clone().filter(|_| has_peers),
+            host: trace.metadata.host.clone().filter(|_| trace.metadata.rank.is_some()),
             simulated: trace.metadata.simulated,
             nvml_unavailable: trace.metadata.capture.nvml_unavailable.clone(),
             warnings,

@@ -102,6 +102,20 @@ struct Outline<'a> {
     schema: Option<String>,
     #[serde(borrow)]
     predicate: Option<Predicate<'a>>,
+    #[serde(borrow)]
+    jobs: Option<&'a RawValue>,
+}
+
+/// All that is read back of a job. A trace's own results do not repeat its host.
+#[derive(Deserialize)]
+struct StoredJob {
+    ranks: Vec<StoredRank>,
+}
+
+#[derive(Deserialize)]
+struct StoredRank {
+    trace: usize,
+    host: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -135,8 +149,8 @@ impl Report {
     pub fn from_stored(json: &[u8]) -> Option<Result<Self, StoredError>> {
         match serde_json::from_slice(json) {
             Err(error) => Some(Err(error.into())),
-            Ok(Outline { schema: Some(schema), .. }) if schema == SCHEMA => {
-                Some(serde_json::from_slice(json).map_err(Into::into))
+            Ok(Outline { schema: Some(schema), jobs, .. }) if schema == SCHEMA => {
+                Some(Self::with_hosts(json, jobs).map_err(Into::into))
             }
             Ok(Outline { schema: Some(schema), .. }) => {
                 schema.starts_with(SCHEMA_FAMILY).then_some(Err(StoredError::Newer(schema)))
@@ -150,6 +164,19 @@ impl Report {
                     .and_then(|_| Self::from_stored(report))
             }
         }
+    }
+
+    fn with_hosts(json: &[u8], jobs: Option<&RawValue>) -> serde_json::Result<Self> {
+        let mut report: Self = serde_json::from_slice(json)?;
+        let jobs: Vec<StoredJob> = serde_json::from_str(jobs.map_or("[]", RawValue::get))?;
+        let of_jobs = jobs.into_iter().flat_map(|job| job.ranks).map(|it| (it.trace, it.host));
+        let of_part = report.shard.iter().flat_map(|part| part.hosts.iter().cloned()).enumerate();
+        for (at, host) in of_jobs.chain(of_part) {
+            if let Some(trace) = report.traces.get_mut(at) {
+                trace.analysis.host = host;
+            }
+        }
+        Ok(report)
     }
 
     /// Adds the results of `other`. One that followed another method marks the whole.

@@ -24,6 +24,8 @@ pub struct Part {
     pub inputs: String,
     /// A digest of the options, and of the release that took them.
     pub options: String,
+    /// The host of each of its traces, for the view of their job.
+    pub hosts: Vec<Option<String>>,
 }
 
 /// Why partial reports do not make a whole.

@@ -27,8 +27,9 @@ pub struct Analysis {
     pub rank: Option<u64>,
     /// The number of ranks in that job, if the trace says.
     pub world_size: Option<u64>,
-    /// The host's name, if the trace says. It is kept only for a rank with collectives, where it
-    /// tells which machine a straggler is on.
+    /// The host of a rank, if the trace says. It is not serialised: only the view of a job has
+    /// cause to repeat it.
+    #[serde(skip)]
     pub host: Option<String>,
     /// Whether the trace says that it comes from kerntime's simulator.
     pub simulated: bool,

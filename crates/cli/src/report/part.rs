@@ -39,21 +39,22 @@ pub fn write(flags: &Flags, shard: Shard, options: &Options) -> Result<ExitCode>
     inputs.iter().try_for_each(|input| destination.spare(input))?;
 
     let run_options = flags.runs.options()?;
-    let listed = Vec::from_iter(inputs.iter().map(|input| (&input.name, input.size_bytes)));
-    let part = Part {
-        index: shard.index as u64,
-        count: shard.count as u64,
-        inputs: digest(&format!("{listed:?}")),
-        options: options_digest(options, &run_options),
-    };
     let sizes = Vec::from_iter(inputs.iter().map(|input| input.size_bytes));
     let own = &inputs[parts::share(&sizes, shard.index, shard.count)];
     let outcomes = load::analyse_all(own, options, &run_options, flags.reading.threads())?;
-    let mut report = Report { shard: Some(part), ..Report::default() };
+    let mut report = Report::default();
     for (input, outcome) in own.iter().zip(outcomes) {
         super::announce(input, &outcome, false);
         super::add(&mut report, input, outcome);
     }
+    let listed = Vec::from_iter(inputs.iter().map(|input| (&input.name, input.size_bytes)));
+    report.shard = Some(Part {
+        index: shard.index as u64,
+        count: shard.count as u64,
+        inputs: digest(&format!("{listed:?}")),
+        options: options_digest(options, &run_options),
+        hosts: report.traces.iter().map(|trace| trace.analysis.host.clone()).collect(),
+    });
     destination.write(&kerntime_render::json(&report))?;
     Ok(ExitCode::SUCCESS)
 }

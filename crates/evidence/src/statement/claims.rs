@@ -80,9 +80,6 @@ pub(super) fn of_trace(
         Check::equal(subject, "simulated", claimed["simulated"].clone(), recount.is_simulated()),
         Check::equal(subject, "devices", claimed_ids, recount.devices()),
     ];
-    if !claimed["host"].is_null() {
-        checks.push(Check::equal(subject, "host", claimed["host"].clone(), recount.host()));
-    }
     checks.extend(of_warnings(subject, &recount));
     if sealed_ids != recount.devices() {
         checks.push(Check::equal(subject, "boundaries.devices", sealed_ids, recount.devices()));
