@@ -14,4 +14,5 @@ mod output;
 mod python;
 mod records;
 mod rig;
+mod sweep;
 mod windows;

@@ -25,12 +25,13 @@ pub fn read(
         format!("{}: only a folder of all the parts is a result", path.display())
     })?;
     let has_traces = outcomes.iter().any(Result::is_ok);
+    let is_in_a_sweep = |name: &str| kerntime_runs::training::setting_in(name).is_some();
     let mut report = Report::default();
     for ((input, outcome), stored) in inputs.iter().zip(outcomes).zip(stored) {
         match (stored, outcome) {
             (Some(stored), _) => report.absorb(stored),
             (None, Err(load::Refusal::Skipped(why))) => {
-                if has_traces && input.is_named_like_a_trace() {
+                if has_traces && input.is_named_like_a_trace() && !is_in_a_sweep(&input.name) {
                     crate::output::skipped(&format!("{}: {why}", input.label()));
                 }
                 report.skipped.push(FileNote { file: input.name.clone(), message: why });

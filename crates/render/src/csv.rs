@@ -3,7 +3,7 @@
 
 use kerntime_analysis::{Activity, Device, Step};
 use kerntime_report::{Report, TraceReport};
-use kerntime_runs::{Runs, Verdict};
+use kerntime_runs::Verdict;
 
 use crate::escape;
 
@@ -66,7 +66,7 @@ const COLUMNS: [(&str, Cell); 24] = [
 
 pub fn csv(report: &Report) -> String {
     let is_of_runs = report.traces.is_empty() && !report.runs.is_empty();
-    let written = if is_of_runs { write_runs(&report.runs) } else { write(report) };
+    let written = if is_of_runs { write_runs(report) } else { write(report) };
     written.expect("writing rows of equal length to memory cannot fail")
 }
 
@@ -89,10 +89,10 @@ fn write(report: &Report) -> Result<String, Box<dyn std::error::Error>> {
 }
 
 /// Each attempt is a row too, so that one which measured nothing is not lost.
-fn write_runs(runs: &Runs) -> Result<String, Box<dyn std::error::Error>> {
+fn write_runs(report: &Report) -> Result<String, Box<dyn std::error::Error>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(["file", "subject", "metric", "value", "unit"])?;
-    for attempt in runs.attempts() {
+    for attempt in report.runs.attempts() {
         let verdict = match attempt.verdict {
             Verdict::Passed => "passed",
             Verdict::Failed => "failed",
@@ -102,7 +102,7 @@ fn write_runs(runs: &Runs) -> Result<String, Box<dyn std::error::Error>> {
         let [file, subject] = [&attempt.file, &attempt.subject].map(|it| escape::spreadsheet(it));
         writer.write_record([&file, &subject, "outcome", verdict, ""])?;
     }
-    for run in runs.measurements() {
+    for run in report.measurements() {
         let [file, subject] = [&run.file, &run.subject].map(|it| escape::spreadsheet(it));
         let value = run.value.map(|value| value.to_string()).unwrap_or_default();
         writer.serialize((file, subject, run.metric.name, value, run.metric.unit))?;

@@ -1,6 +1,7 @@
 //! A report's training benchmarks, which follow from its logs, records, tables and traces.
 
 use kerntime_analysis::{Analysis, Step};
+use kerntime_runs::Measurement;
 use kerntime_runs::training::{self, Benchmark, Recorded, SweptFiles};
 
 use crate::{Report, TraceReport};
@@ -8,10 +9,20 @@ use crate::{Report, TraceReport};
 impl Report {
     /// They are worked out when they are shown and never read back, so they cannot go stale.
     pub fn benchmarks(&self) -> Vec<Benchmark> {
+        let gpus = self.swept_traces().flat_map(|trace| recorded(&trace.file, &trace.analysis));
+        training::benchmarks(&self.runs, &Vec::from_iter(gpus))
+    }
+
+    /// What budgets, baselines and diffs of runs work on.
+    pub fn measurements(&self) -> Vec<Measurement> {
+        let mut measurements = self.runs.measurements();
+        measurements.extend(self.benchmarks().iter().flat_map(Benchmark::measurements));
+        measurements
+    }
+
+    pub(crate) fn swept_traces(&self) -> impl Iterator<Item = &TraceReport> {
         let swept = SweptFiles::of(&self.runs.sweep_records);
-        let traces = self.traces.iter().filter(|it| swept.has(&it.file, &it.analysis.sha256));
-        let gpus = Vec::from_iter(traces.flat_map(|trace| recorded(&trace.file, &trace.analysis)));
-        training::benchmarks(&self.runs, &gpus)
+        self.traces.iter().filter(move |it| swept.has(&it.file, &it.analysis.sha256))
     }
 
     /// The traces that belong to no sweep. Those of a sweep differ in their settings, and are
@@ -33,6 +44,7 @@ pub fn recorded<'a>(file: &'a str, analysis: &'a Analysis) -> impl Iterator<Item
         gpu_name: device.name.as_deref(),
         world_size: analysis.world_size,
         is_simulated: analysis.simulated,
+        has_warnings: !analysis.warnings.is_empty(),
         steps: device.steps.iter().map(parts).collect(),
         peak_allocated_bytes: device.memory.as_ref().and_then(|it| it.peak_allocated_bytes),
         peak_reserved_bytes: device.memory.as_ref().and_then(|it| it.peak_reserved_bytes),

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kerntime_runs::{Measurement, RunMetric, Runs};
 
-use crate::Given;
 use crate::noise::Change;
+use crate::{Given, Report};
 
 /// One metric of one subject, in every run.
 pub(crate) struct Repeats(pub Vec<Measurement>);
@@ -18,9 +18,11 @@ pub(crate) fn runs(side: &[Given]) -> Runs {
 }
 
 /// In the order in which they first appear.
-pub(crate) fn repeats(runs: &Runs) -> Vec<Repeats> {
+pub(crate) fn repeats(side: &[Given]) -> Vec<Repeats> {
+    let traces = side.iter().flat_map(|given| given.report.swept_traces()).cloned().collect();
+    let report = Report { runs: runs(side), traces, ..Report::default() };
     let (mut all, mut positions) = (Vec::new(), BTreeMap::new());
-    for measurement in runs.measurements() {
+    for measurement in report.measurements() {
         let key = (measurement.subject.clone(), measurement.metric.name);
         let position = *positions.entry(key).or_insert(all.len());
         if position == all.len() {

@@ -96,7 +96,7 @@ impl<'a> Gpu<'a> {
 pub(crate) fn gpus(side: &[Given]) -> Vec<Gpu<'_>> {
     let mut gpus = BTreeMap::<Key, Vec<_>>::new();
     let mut seen = BTreeSet::new();
-    for trace in traces(side).filter(|trace| seen.insert(identity(trace))) {
+    for trace in unswept_traces(side).filter(|trace| seen.insert(identity(trace))) {
         let (rank, devices) = (trace.analysis.rank, &trace.analysis.devices);
         for device in devices {
             let key = Key {
@@ -121,6 +121,11 @@ fn identity(trace: &TraceReport) -> (&str, Vec<(u64, u64)>) {
 
 pub(crate) fn traces(side: &[Given]) -> impl Iterator<Item = &TraceReport> {
     side.iter().flat_map(|given| &given.report.traces)
+}
+
+/// Those of a sweep are judged with their attempts.
+pub(crate) fn unswept_traces(side: &[Given]) -> impl Iterator<Item = &TraceReport> {
+    side.iter().flat_map(|given| given.report.unswept_traces())
 }
 
 /// The GPU among `others` that `gpu` is compared with. A lone one goes with another, and

@@ -57,8 +57,10 @@ pub struct Published {
     pub audit: fn(&Log, &Options) -> Result<Audit, String>,
 }
 
-const PUBLISHED: &[Published] =
-    &[Published { recognises: acceptance::recognises, audit: acceptance::audit }];
+const PUBLISHED: &[Published] = &[
+    Published { recognises: acceptance::recognises, audit: acceptance::audit },
+    training::PUBLISHED,
+];
 
 /// The kind of published result that `text` is, if any.
 pub fn published(text: &Text) -> Option<&'static Published> {

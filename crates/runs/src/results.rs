@@ -7,12 +7,12 @@ use crate::collectives::{self, CollectiveBenchmark, CollectiveGroup};
 use crate::diagnostics::{self, Diagnostic};
 use crate::telemetry::{self, Telemetry};
 use crate::training::published::BenchmarkTable;
-use crate::training::{SweepRecord, TrainingLog};
+use crate::training::{self, Benchmark, SweepRecord, TrainingLog};
 use crate::{Attempt, Measurement, RunMetric};
 
 /// The metrics of each kind of run.
 pub static METRICS: &[&[&RunMetric]] =
-    &[&collectives::gate::METRICS, &telemetry::METRICS, crate::training::METRICS];
+    &[&collectives::gate::METRICS, &telemetry::METRICS, training::METRICS];
 
 /// Every entry has `file`, `size_bytes` and `sha256`, and depends on that file and the options
 /// alone. That is all that `seal` and `verify` need to know of it.
@@ -99,7 +99,7 @@ impl Runs {
         self.summarised().serialize(serializer)
     }
 
-    /// What budgets, baselines and diffs work on.
+    /// What budgets, baselines and diffs work on. Training may need traces, so the report adds it.
     pub fn measurements(&self) -> Vec<Measurement> {
         let kinds = [
             collectives::gate::measurements(&self.collective_benchmarks),
@@ -115,6 +115,7 @@ impl Runs {
             collectives::gate::attempts(&self.collective_benchmarks),
             diagnostics::attempts(&self.diagnostics),
             acceptance::attempts(&self.acceptance_summaries),
+            training::benchmarks(self, &[]).iter().flat_map(Benchmark::verdicts).collect(),
         ];
         kinds.concat()
     }

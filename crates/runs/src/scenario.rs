@@ -11,6 +11,9 @@ const REPEAT_WORDS: [&str; 9] =
 /// `path` without its suffixes, any repeat's number and any of `known`, which are in lower case. A
 /// bare number counts as a repeat's only if `hosts` are known, and it is no part of their names.
 pub(crate) fn of(path: &str, known: &[&str], hosts: &[String]) -> Option<String> {
+    if let Some(setting) = crate::training::setting_in(path) {
+        return Some(setting).filter(|setting| !setting.is_empty());
+    }
     let mut stem = path;
     while let Some((rest, _)) = stem.rsplit_once('.').filter(|(_, it)| SUFFIXES.contains(it)) {
         stem = rest;
@@ -69,6 +72,8 @@ mod tests {
             ("nccl_gpu-07.log", Some("nccl_gpu-07")),
             ("N2_G4/slurm-81234.out", Some("N2_G4/slurm")),
             ("all_reduce_1.log", None),
+            ("attempts/n=2,op=all_reduce,repeat=3/output.log", Some("n=2,op=all_reduce")),
+            ("node7/attempts/repeat=1/output.log", Some("node7")),
             ("-", None),
         ] {
             assert_eq!(of(path, &["all_reduce"], &hosts).as_deref(), expected, "{path}");

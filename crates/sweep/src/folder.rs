@@ -8,12 +8,11 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use kerntime_runs::training::{AttemptRecord, PLAN_FILE, RECORD_FILE, Settings};
+use kerntime_runs::training::{ATTEMPTS_FOLDER, AttemptRecord, PLAN_FILE, RECORD_FILE, Settings};
 use sha2::{Digest, Sha256};
 
 use crate::Plan;
 
-const ATTEMPTS: &str = "attempts";
 /// Readers of folders skip whatever starts with `.kerntime-`.
 const PRIVATE: &str = ".kerntime-sweep";
 const LONGEST_LABEL: usize = 100;
@@ -31,12 +30,12 @@ impl Folder {
         let cannot_write = || format!("{name}: cannot be written; choose another folder with -o");
         let is_ours = |entry: &fs::DirEntry| entry.file_name() == PRIVATE;
         let entries = Vec::from_iter(fs::read_dir(given).into_iter().flatten().flatten());
-        let is_resumed = given.join(PLAN_FILE).is_file() && given.join(ATTEMPTS).is_dir();
+        let is_resumed = given.join(PLAN_FILE).is_file() && given.join(ATTEMPTS_FOLDER).is_dir();
         ensure!(
             entries.is_empty() || is_resumed || entries.iter().any(is_ours),
             "{name}: it holds other files; give -o a new or empty folder"
         );
-        for part in [Path::new(PRIVATE).join("running"), ATTEMPTS.into()] {
+        for part in [Path::new(PRIVATE).join("running"), ATTEMPTS_FOLDER.into()] {
             fs::create_dir_all(given.join(part)).with_context(cannot_write)?;
         }
         // Windows would give a `\\?\` path, which many programs refuse.
@@ -50,7 +49,7 @@ impl Folder {
         let earlier = fs::read_to_string(&file).map_err(|_| refusal.error);
         let earlier = Plan::from_toml(&earlier.with_context(cannot_write)?)
             .with_context(|| given.join(PLAN_FILE).display().to_string())?;
-        let has_attempts = fs::read_dir(folder.root.join(ATTEMPTS))?.next().is_some();
+        let has_attempts = fs::read_dir(folder.root.join(ATTEMPTS_FOLDER))?.next().is_some();
         match plan.conflict_with(&earlier) {
             // A sweep that could not start, as after a typing mistake, binds nobody.
             Some(what) if has_attempts || folder.is_in_use() => bail!(
@@ -105,7 +104,7 @@ impl Folder {
     }
 
     pub fn finished(&self, id: &str) -> PathBuf {
-        self.given.join(ATTEMPTS).join(id)
+        self.given.join(ATTEMPTS_FOLDER).join(id)
     }
 
     pub fn record_of(&self, id: &str) -> Result<Option<AttemptRecord>> {
@@ -128,7 +127,7 @@ impl Folder {
         };
         write().with_context(|| format!("{}: cannot be written", finished.display()))?;
         // Not every system can sync a folder. The worst that follows is a rerun after a power cut.
-        let _ = File::open(self.root.join(ATTEMPTS)).and_then(|folder| folder.sync_all());
+        let _ = File::open(self.root.join(ATTEMPTS_FOLDER)).and_then(|folder| folder.sync_all());
         Ok(())
     }
 

@@ -19,12 +19,21 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *gpu) {
     return NVML_ERROR_NOT_FOUND;
 }
 
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) { return *count = 2, NVML_SUCCESS; }
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *gpu) { return *gpu = (nvmlDevice_t)((uintptr_t)index + 1), NVML_SUCCESS; }
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t gpu, char *text, unsigned size) { return snprintf(text, size, "NVIDIA A100-SXM4-40GB"), NVML_SUCCESS; }
+nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t gpu, nvmlClockType_t clock, unsigned *megahertz) { return *megahertz = 705, NVML_SUCCESS; }
+
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t gpu, nvmlUtilization_t *rates) {
     rates->memory = 30;
     READ(&rates->gpu, 90);
 }
 
-nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t gpu, nvmlMemory_v2_t *memory) { READ(&memory->used, 5000000000); }
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t gpu, nvmlMemory_v2_t *memory) {
+    memory->total = 40000000000;
+    READ(&memory->used, 5000000000);
+}
+
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t gpu, unsigned *milliwatts) { READ(milliwatts, 250000); }
 
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t gpu, nvmlClockType_t clock, unsigned *megahertz) {

@@ -1,6 +1,6 @@
 //! What people are shown of a verification: a row for each subject, what is wrong, and the verdict.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use kerntime_evidence::{Check, Status, Verdict, Verification};
 use serde_json::Value;
@@ -41,10 +41,17 @@ pub(crate) fn blocks(verification: &Verification) -> Vec<Block> {
 }
 
 fn subjects(checks: &[Check], blocks: &mut Vec<Block>) {
+    // The rows of a long table are all alike, and what fails is spelled out below.
+    let count =
+        |name: fn(&Check) -> &String| HashSet::<_>::from_iter(checks.iter().map(name)).len();
+    let by_claim = count(|check| &check.subject) > SHOWN
+        && count(|check| &check.claim) <= SHOWN
+        && checks.iter().all(|check| check.claim != "sha256");
     let (mut rows, mut positions) = (Vec::new(), HashMap::new());
     for check in checks {
-        let position = *positions.entry(&check.subject).or_insert_with(|| {
-            rows.push((&check.subject, [0_usize; 4]));
+        let name = if by_claim { &check.claim } else { &check.subject };
+        let position = *positions.entry(name).or_insert_with(|| {
+            rows.push((name, [0_usize; 4]));
             rows.len() - 1
         });
         let counts = rows[position].1.iter_mut().zip(STATUSES);
@@ -59,7 +66,8 @@ fn subjects(checks: &[Check], blocks: &mut Vec<Block>) {
         [Cell::Name((*subject).clone(), NAME_ROOM), a, b, c, d]
     });
     let [a, b, c, d] = ["Pass", "Fail", "Missing", "Unchecked"].map(|title| (title, Align::Right));
-    blocks.push(Block::Table(Table::new([("Subject", Align::Left), a, b, c, d], cells)));
+    let first = if by_claim { "Claim" } else { "Subject" };
+    blocks.push(Block::Table(Table::new([(first, Align::Left), a, b, c, d], cells)));
     blocks.extend(rest(rows.len()));
 }
 

@@ -118,7 +118,7 @@ pub(super) fn of_side(side: &[Given], role: &str, rules: &Rules) -> Vec<Check> {
             checks.push(Doubt::Incomparable.raise(format!("{role}{}", given.label), &why, rules));
         }
     }
-    for trace in side::traces(side) {
+    for trace in side::unswept_traces(side) {
         checks.extend(
             of_trace(&trace.analysis)
                 .map(|(doubt, why)| doubt.raise(format!("{role}{}", trace.file), &why, rules)),
@@ -129,9 +129,9 @@ pub(super) fn of_side(side: &[Given], role: &str, rules: &Rules) -> Vec<Check> {
         side.iter().partition(|given| given.is_folder || given.report.traces.len() > 1);
     let loose =
         ("inputs", false, Vec::from_iter(loose.iter().flat_map(|given| &given.report.traces)));
-    let jobs = jobs
-        .iter()
-        .map(|given| (given.label.as_str(), given.is_folder, Vec::from_iter(&given.report.traces)));
+    let jobs = jobs.iter().map(|given| {
+        (given.label.as_str(), given.is_folder, Vec::from_iter(given.report.unswept_traces()))
+    });
     for (label, is_folder, traces) in jobs.chain([loose]) {
         checks.extend(
             missing_ranks(&traces, is_folder)

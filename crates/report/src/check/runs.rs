@@ -11,14 +11,14 @@ use crate::{Given, side};
 
 pub(super) fn check(inputs: &[Given], baseline: &[Given], rules: &Rules) -> Vec<Check> {
     let runs = run_side::runs(inputs);
-    let (attempts, repeats) = (runs.attempts(), run_side::repeats(&runs));
+    let (attempts, repeats) = (runs.attempts(), run_side::repeats(inputs));
     let mut checks = Vec::from_iter(attempts.iter().map(|attempt| of_attempt(attempt, rules)));
     checks.extend(hosts::check(&rules.expected_hosts, &attempts));
     if !runs.collective_benchmarks.is_empty() || !runs.diagnostics.is_empty() {
         checks.extend(unread_logs(inputs, rules));
     }
 
-    let has_traces = side::traces(inputs).next().is_some();
+    let has_traces = side::unswept_traces(inputs).next().is_some();
     for requirement in &rules.requirements {
         let known = checks.len();
         let covered = repeats.iter().filter(|repeats| covers(requirement, repeats));
@@ -31,7 +31,7 @@ pub(super) fn check(inputs: &[Given], baseline: &[Given], rules: &Rules) -> Vec<
         }
     }
     if !baseline.is_empty() {
-        let before = run_side::repeats(&run_side::runs(baseline));
+        let before = run_side::repeats(baseline);
         checks.extend(against_baseline(&before, &repeats, rules));
     }
     checks

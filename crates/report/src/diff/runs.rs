@@ -32,7 +32,7 @@ pub(super) fn diff(before: &Given, after: &Given, warnings: &mut Vec<Caveat>) ->
             let why = why.trim_end_matches('.');
             warn("attempt_not_passed", format!("{}, {}: {why}.", given.label, attempt.subject));
         }
-        run_side::repeats(&runs)
+        run_side::repeats(slice::from_ref(given))
     });
     let (counterparts, mut diffs) = (Counterparts::new(&old), Vec::<RunDiff>::new());
     let (mut positions, mut lone) = (BTreeMap::new(), BTreeSet::new());

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AttemptRecord, Caveat, Ending, LoggedStep, Mfu, OutOfMemory, Settings, StepStatistics,
-    TrainingLog, Utilisation, Workload, steps,
+    TrainingLog, Utilisation, Workload, peaks, steps,
 };
 use crate::statistics::{mean, median, p95};
 
@@ -82,6 +82,7 @@ pub struct Recorded<'a> {
     pub gpu_name: Option<&'a str>,
     pub world_size: Option<u64>,
     pub is_simulated: bool,
+    pub has_warnings: bool,
     /// Compute, exposed communication, exposed copies and idle time, in each step.
     pub steps: Vec<[u64; 4]>,
     pub peak_allocated_bytes: Option<u64>,
@@ -122,7 +123,8 @@ impl Attempt {
             && !log.is_some_and(|log| log.steps.iter().any(LoggedStep::counts_its_work));
         let mut workload = told.or(&named).or(&traced);
         // The clock of this host's GPU says nothing of another kind.
-        if workload.gpu_name.is_none() || workload.gpu_name == record.observed.gpu_name {
+        let names = workload.gpu_name.as_deref().zip(record.observed.gpu_name.as_deref());
+        if names.is_none_or(|(told, seen)| peaks::is_same_gpu(told, seen)) {
             workload = workload.or(&record.observed);
         }
         workload.gpus = workload.gpus.or(Some(gpus.len() as u64).filter(|&count| count > 0));
@@ -146,6 +148,11 @@ impl Attempt {
             "batch_taken_per_gpu",
             is_batch_assumed && attempt.workload.gpus > Some(1),
             "The parameter for the batch was taken to count samples for each GPU. If it counts them over all GPUs, name it global_batch; if not, batch_per_gpu.",
+        );
+        attempt.warn(
+            "trace_warnings",
+            attempt.outcome == Ending::Complete && gpus.iter().any(|gpu| gpu.has_warnings),
+            "The trace has warnings, which --full shows.",
         );
         let is_simulated = gpus.iter().any(|gpu| gpu.is_simulated);
         attempt.warn("simulated", is_simulated, "The trace is simulated, not measured.");

@@ -54,16 +54,19 @@ metrics! {
 
 impl Benchmark {
     /// Each metric that some complete attempt has, in every complete attempt.
-    pub fn measurements(&self) -> Vec<Measurement> {
+    pub fn measurements<'a>(&'a self) -> Vec<Measurement> {
         let complete = || self.attempts.iter().filter(|it| it.outcome == Ending::Complete);
         let metrics = METRICS.iter().zip(VALUES);
         let known = metrics.filter(|(_, value)| complete().any(|attempt| value(attempt).is_some()));
         let known = Vec::from_iter(known);
-        let of_attempt = |attempt| {
+        let of_attempt = |attempt: &'a Attempt| {
             let subject = self.subject(attempt);
+            let task = if self.origin == Origin::Logs { "training" } else { &subject };
+            let gpu = attempt.workload.gpu_name.as_ref().map(|name| format!(" on {name}"));
+            let kind = format!("({task}){}", gpu.unwrap_or_default());
             known.iter().map(move |&(&metric, value)| Measurement {
                 subject: subject.clone(),
-                kind: if self.origin == Origin::Logs { "training".into() } else { subject.clone() },
+                kind: kind.clone(),
                 metric,
                 value: value(attempt),
                 noise: value(attempt).and_then(|value| noise(metric, value, attempt)),

@@ -33,12 +33,14 @@ pub use self::peaks::PRECISIONS;
 pub use self::record::*;
 pub use self::steps::StepStatistics;
 pub use self::workload::{Settings, Workload};
-use crate::Format;
+use crate::{Format, Published};
 
 pub(crate) const LOG: Format = Format { recognises: logs::recognises, read: logs::read };
 pub(crate) const RECORD: Format = Format { recognises: record::recognises, read: record::read };
 pub(crate) const TABLE: Format =
     Format { recognises: published::recognises, read: published::read };
+pub(crate) const PUBLISHED: Published =
+    Published { recognises: published::recognises, audit: published::verify };
 
 /// One kind of thing that a reader of a benchmark should know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -45,10 +45,14 @@ const GPUS: &[Gpu] = &[
     (&["AMD Instinct MI250X"], [191.5, 191.5, 0.0, 0.0], 1700),
 ];
 
-fn find(name: &str) -> Option<&'static Gpu> {
+pub(crate) fn is_same_gpu(name: &str, other: &str) -> bool {
     // Old drivers leave the maker out.
-    let name = name.trim().trim_start_matches("NVIDIA ");
-    GPUS.iter().find(|(names, ..)| names.iter().any(|known| known.eq_ignore_ascii_case(name)))
+    let [name, other] = [name, other].map(|it| it.trim().trim_start_matches("NVIDIA "));
+    name.eq_ignore_ascii_case(other)
+}
+
+fn find(name: &str) -> Option<&'static Gpu> {
+    GPUS.iter().find(|(names, ..)| names.iter().any(|known| is_same_gpu(known, name)))
 }
 
 pub(crate) fn peak_tflops(gpu: &str, precision: &str) -> Option<f64> {

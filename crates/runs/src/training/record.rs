@@ -11,6 +11,7 @@ pub const RECORD_SCHEMA: &str = "kerntime.attempt/1";
 pub const RECORD_FILE: &str = "attempt.json";
 pub const PLAN_FILE: &str = "sweep.toml";
 pub const LOG_FILE: &str = "output.log";
+pub const ATTEMPTS_FOLDER: &str = "attempts";
 
 /// How an attempt ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -105,6 +106,15 @@ impl SweepRecord {
     pub fn folder(&self) -> &str {
         &self.file[..self.file.rfind('/').map_or(0, |at| at + 1)]
     }
+}
+
+/// For a file in an attempt's folder: the path of its sweep, and its settings without the repeat.
+pub fn setting_in(path: &str) -> Option<String> {
+    let (folder, _) = path.rsplit_once('/')?;
+    let (above, id) = folder.rsplit_once('/')?;
+    let (settings, repeat) = id.rsplit_once("repeat=")?;
+    let sweep = above.strip_suffix(ATTEMPTS_FOLDER).filter(|_| repeat.parse::<u32>().is_ok())?;
+    Some(format!("{sweep}{settings}").trim_end_matches([',', '/']).to_owned())
 }
 
 pub(super) fn recognises(head: &str, _: &Options) -> bool {

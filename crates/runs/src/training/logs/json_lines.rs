@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::scan::{count, scaled};
+use super::scan::{count, quote_non_finite, scaled};
 use super::{Framework, LoggedStep, Reader};
 use crate::training::Workload;
 
@@ -11,11 +11,7 @@ const TIMES: [(&str, f64); 3] =
 
 pub(super) fn line(reader: &mut Reader, line: &str) {
     let Some(start) = line.find('{').filter(|_| line.contains("\"step_time_")) else { return };
-    // What Python's `json` writes for a loss that has diverged.
-    let text =
-        ["NaN", "-Infinity", "Infinity"].iter().fold(line[start..].to_owned(), |text, word| {
-            text.replace(&format!(": {word}"), ":\"nan\"").replace(&format!(":{word}"), ":\"nan\"")
-        });
+    let text = quote_non_finite(&line[start..]);
     // Ranks that print at once can share a line.
     let mut objects = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
     match objects.next() {

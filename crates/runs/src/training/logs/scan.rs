@@ -36,5 +36,12 @@ pub(crate) fn scaled(number: f64, size: f64) -> Option<u64> {
     count((number * size).round())
 }
 
+/// Makes JSON of what Python's `json` writes for a loss that has diverged.
+pub(crate) fn quote_non_finite(json: &str) -> String {
+    let words = ["NaN", "-Infinity", "Infinity"].into_iter();
+    let spellings = words.flat_map(|word| [format!("\": {word}"), format!("\":{word}")]);
+    spellings.fold(json.to_owned(), |json, spelling| json.replace(&spelling, "\":\"nan\""))
+}
+
 pub(crate) const MIB: f64 = (1 << 20) as f64;
 pub(crate) const GIB: f64 = (1 << 30) as f64;

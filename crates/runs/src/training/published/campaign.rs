@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::{Approx, Audit, Place, Standing};
-use crate::training::logs::scan::scaled;
+use crate::training::logs::scan::{quote_non_finite, scaled};
 use crate::training::{
     Attempt, Ending, Origin, Settings, Split, StepStatistics, Throughput, Utilisation, Workload,
 };
@@ -31,7 +31,7 @@ struct Run<'a> {
 }
 
 pub(super) fn audit(text: &str) -> Result<Audit, String> {
-    let json: Value = serde_json::from_str(text)
+    let json: Value = serde_json::from_str(&quote_non_finite(text))
         .map_err(|error| format!("it is a campaign's JSON, but damaged ({error}); get it again"))?;
     let listed = json["runs"].as_array().map_or(std::slice::from_ref(&json), Vec::as_slice);
     let runs = listed.iter().enumerate().map(|(at, json)| {
@@ -101,7 +101,8 @@ fn check_latest(latest: &Value, runs: &[Run], audit: &mut Audit) {
 
 impl Run<'_> {
     fn value(&self, key: &str) -> Option<f64> {
-        self.json[key].as_f64()
+        let quoted = || self.json[key].as_str()?.parse().ok().filter(|it: &f64| it.is_finite());
+        self.json[key].as_f64().or_else(quoted)
     }
 
     fn number(&self, key: &str) -> Option<Approx> {

@@ -14,7 +14,7 @@ use self::approx::{Approx, consensus};
 pub use self::campaign::CAMPAIGN_SCHEMA;
 use self::sheet::Sheet;
 use super::{Attempt, Caveat, Origin, Workload};
-use crate::{Log, Options, Runs};
+use crate::{Log, Options, Runs, published};
 
 /// One published table or index.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,33 +33,31 @@ pub struct BenchmarkTable {
 }
 
 /// A published file, read and recomputed.
-pub struct Audit {
-    pub origin: Origin,
-    pub rows: Vec<Attempt>,
-    pub claims: Vec<Claim>,
-    pub warnings: Vec<Caveat>,
+struct Audit {
+    origin: Origin,
+    rows: Vec<Attempt>,
+    claims: Vec<Claim>,
+    warnings: Vec<Caveat>,
 }
 
 /// One cell, or one value that cells imply.
-pub struct Claim {
-    pub column: String,
+struct Claim {
+    column: String,
     /// The row, the run, or the group of rows.
-    pub place: String,
-    pub standing: Standing,
-    pub stated: Option<f64>,
-    pub computed: Option<f64>,
+    place: String,
+    standing: Standing,
+    stated: Option<f64>,
+    computed: Option<f64>,
     /// The formula, or why it cannot be checked.
-    pub note: Option<String>,
+    note: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+enum Standing {
     Holds,
     Fails,
     /// The cell is not what its column holds, so the file gives no report.
     Unreadable,
-    /// The rows agree on it, and nothing confirms it.
-    Implied,
     Unchecked,
 }
 
@@ -75,13 +73,13 @@ pub(super) fn recognises(head: &str, _: &Options) -> bool {
     is_published(head)
 }
 
-pub fn is_published(head: &str) -> bool {
+pub(super) fn is_published(head: &str) -> bool {
     let layouts = [&benchmark_table::LAYOUT, &parallelism::LAYOUT];
     campaign::recognises(head) || layouts.iter().any(|layout| layout.is_in(head))
 }
 
 /// `given` may hold the model's shape and the peak, which the files lack.
-pub fn audit(text: &str, given: &Workload) -> Result<Audit, String> {
+fn audit(text: &str, given: &Workload) -> Result<Audit, String> {
     if campaign::recognises(text) {
         campaign::audit(text)
     } else if benchmark_table::LAYOUT.is_in(text) {
@@ -113,6 +111,26 @@ pub(super) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), 
         rows,
     });
     Ok(())
+}
+
+pub(super) fn verify(log: &Log, options: &Options) -> Result<published::Audit, String> {
+    let Audit { claims, warnings, .. } = audit(&log.text, &options.workload)?;
+    let claims =
+        claims.into_iter().map(|Claim { column, place, standing, stated, computed, note }| {
+            let claim = match standing {
+                Standing::Holds => published::Claim::judged(&place, &column, true),
+                Standing::Fails | Standing::Unreadable => {
+                    published::Claim::judged(&place, &column, false)
+                }
+                Standing::Unchecked => published::Claim::unchecked(&place, &column),
+            };
+            published::Claim { is_notable: note.is_some(), note, ..claim.values(stated, computed) }
+        });
+    let warnings = warnings.iter().map(|Caveat { code, message, .. }| {
+        published::Claim::unchecked("warning", code).notable(message.trim_end_matches('.'))
+    });
+    let claims = warnings.chain(claims).collect();
+    Ok(published::Audit { claims, artifacts: Vec::new() })
 }
 
 impl Audit {
@@ -167,7 +185,7 @@ impl Audit {
             let note = format!("its {} rows imply different values", implied.len());
             self.push(what, group, Standing::Fails).note = Some(note);
         } else {
-            let claim = self.push(what, group, Standing::Implied);
+            let claim = self.push(what, group, Standing::Unchecked);
             claim.stated = Some(value);
             claim.note = Some(format!("implied by {support} of {} rows{advice}", implied.len()));
         }

@@ -43,7 +43,7 @@ pub(super) fn parse(cell: &str, mark: char) -> Option<Written> {
     let cell = cell.trim_end_matches('%').trim_end().replace('\u{2212}', "-");
     let (mantissa, exponent) = cell.split_once(['e', 'E']).unwrap_or((&cell, "0"));
     let (whole, fraction) = mantissa.split_once(mark).unwrap_or((mantissa, ""));
-    let groups = Vec::from_iter(whole.split(['.', ',', ' ', '\'', '’', '\u{a0}', '\u{202f}']));
+    let groups = Vec::from_iter(whole.split(['.', ',', ' ', '\'', '’']));
     if groups[1..].iter().any(|group| group.len() != 3) {
         return None;
     }

@@ -237,7 +237,9 @@ fn attempt(row: Row, outcome: Ending, usual_tail: &str, peak: Option<(f64, &str)
     Attempt {
         id: row.place().name
             + &row.text("job_id").map(|job| format!(", job {job}")).unwrap_or_default(),
-        settings: settings.chain([("model".to_owned(), model)]).collect(),
+        settings: settings
+            .chain((!model.is_empty()).then(|| ("model".to_owned(), model)))
+            .collect(),
         outcome,
         workload: Workload {
             gpus: whole(gpus(row)),

@@ -162,7 +162,7 @@ fn records(
     separator: char,
 ) -> Result<Vec<(usize, StringRecord)>, String> {
     let mut builder = csv::ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(separator as u8);
+    builder.has_headers(false).flexible(true).delimiter(separator as u8);
     let (mut records, mut line, mut counted) = (Vec::new(), first_line, 0);
     for record in builder.from_reader(text.as_bytes()).into_records() {
         let record = record.map_err(|error| format!("it is not a table: {error}"))?;
@@ -171,9 +171,15 @@ fn records(
         let start = text.len() - text[start..].trim_start_matches('\n').len();
         line += text[counted..start].matches('\n').count();
         counted = start;
-        records.push((line, record));
+        records.push((line, record.iter().map(tidied).collect()));
     }
     Ok(records)
+}
+
+/// A no-break space or a stray line break in a name must not make it another name.
+fn tidied(cell: &str) -> String {
+    let words = cell.split(|it: char| it.is_whitespace() || it.is_control());
+    Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
 }
 
 impl<'a> Row<'a> {
