@@ -144,3 +144,18 @@ impl Cluster {
         Ranks::new(self, machines, random).play()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn traces_written_in_turns_are_those_of_one_play() {
+        let ranks = RANKS_AT_ONCE as u32 + 2;
+        let cluster = Cluster { ranks, steps: 1, layers: 1, ..Cluster::default() };
+        let mut written = vec![Vec::new(); ranks as usize];
+        let mut sinks = written.iter_mut();
+        cluster.write(|_| Ok(sinks.next().unwrap())).unwrap();
+        assert!(written == cluster.simulate().0);
+    }
+}
