@@ -73,7 +73,9 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     };
     let diff = kerntime_report::diff::diff(&read(&flags.before)?, &read(&flags.after)?);
     ensure!(
-        !diff.devices.is_empty() || !diff.runs.is_empty(),
+        !diff.devices.is_empty()
+            || !diff.runs.is_empty()
+            || diff.warnings.iter().any(|warning| warning.code == "attempt_not_passed"),
         "{} and {} have no rank or GPU in common, and no measured run; name one file of each",
         diff.before,
         diff.after

@@ -100,7 +100,7 @@ impl Rewindable<'_> {
         };
         let start = &text[..text.len().min(JSON_HEAD_BYTES as usize)];
         let is_trace = String::from_utf8_lossy(start).contains("\"traceEvents\"");
-        let is_binary = start.iter().take(512).any(|&byte| byte == 0);
+        let is_binary = start.iter().take(512).any(|byte| (1..7).contains(byte));
         Ok((!is_trace && !is_binary).then_some(text))
     }
 }

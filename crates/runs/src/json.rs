@@ -25,7 +25,9 @@ pub(crate) fn documents(text: &str) -> Vec<Document> {
                     let lines = rest.split_inclusive('\n');
                     let before: usize = lines.clone().take(error.line() - 1).map(str::len).sum();
                     let valid = &rest[..rest.floor_char_boundary(before + error.column())];
-                    documents.extend(closed(valid).map(|value| Document { value, is_cut: true }));
+                    // `[INFO]` is no list.
+                    let value = closed(valid).filter(|value| *value != Value::Array(Vec::new()));
+                    documents.extend(value.map(|value| Document { value, is_cut: true }));
                     // The line that broke it may start the next one.
                     if before > 0 {
                         rest = rest[before..].trim_start();
@@ -99,7 +101,7 @@ mod tests {
             ("{\"a\": [{\"b\": \"]\"}, {\"b\": 1", r#"{"a":[{"b":"]"},{}]}~"#),
             ("{\"a\": [1],\nKilled\n{\"b\": 2}", r#"{"a":[1]}~ {"b":2}"#),
             ("{\"a\": [1],\n{\"b\": 2}", r#"{"a":[1]}~ {"b":2}"#),
-            ("[é] x\n{\"b\": 2}", r#"[]~ {"b":2}"#),
+            ("[é] x\n{\"b\": 2}", r#"{"b":2}"#),
         ] {
             let show = |it: &Document| format!("{}{}", it.value, if it.is_cut { "~" } else { "" });
             assert_eq!(Vec::from_iter(documents(text).iter().map(show)).join(" "), expected);

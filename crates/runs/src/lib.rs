@@ -40,7 +40,6 @@ const FORMATS: &[Format] = &[
     Format { recognises: collectives::document::recognises, read: collectives::document::read },
     Format { recognises: diagnostics::table::recognises, read: diagnostics::table::read },
     Format { recognises: diagnostics::document::recognises, read: diagnostics::document::read },
-    Format { recognises: telemetry::query::recognises, read: telemetry::query::read },
     Format { recognises: telemetry::dmon::recognises, read: telemetry::dmon::read },
     Format { recognises: telemetry::exporter::recognises, read: telemetry::exporter::read },
     Format { recognises: acceptance::recognises, read: acceptance::read },
@@ -48,6 +47,8 @@ const FORMATS: &[Format] = &[
     training::LOG,
     training::RECORD,
     training::TABLE,
+    // Last, since rows without a header count only in a file that holds nothing else.
+    Format { recognises: telemetry::query::recognises, read: telemetry::query::read },
 ];
 
 /// One kind of published result.

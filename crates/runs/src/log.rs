@@ -23,6 +23,8 @@ pub struct Text {
 impl Text {
     pub fn clean(bytes: &[u8]) -> Self {
         let raw = String::from_utf8_lossy(bytes);
+        // Tasks that write one file over NFS leave runs of zeros in it.
+        let raw = if raw.contains('\0') { raw.replace('\0', "").into() } else { raw };
         let (mut text, mut tasks) = (String::with_capacity(raw.len()), Vec::new());
         for piece in raw.split_inclusive('\n') {
             // A lone carriage return starts a line anew, as progress bars do.
@@ -121,6 +123,7 @@ mod tests {
             (" 0: # a\n12:\n[1,3]<stdout>:b\n", "# a\n\nb\n"),
             ("12:30: noon\n[rank0]: x\n", "12:30: noon\n[rank0]: x\n"),
             ("2026-01-31T12:00:00.5Z [1,0]<stdout>: 8[1,0]<stdout>: 2\n", " 8 2\n"),
+            ("\0\0a\0\n", "a\n"),
             ("", ""),
         ] {
             assert_eq!(&*Text::clean(saved.as_bytes()), clean);

@@ -12,7 +12,7 @@ use crate::{Attempt, Measurement, RunMetric};
 
 /// The metrics of each kind of run.
 pub static METRICS: &[&[&RunMetric]] =
-    &[&collectives::gate::METRICS, &telemetry::METRICS, training::METRICS];
+    &[&collectives::gate::METRICS, &diagnostics::METRICS, &telemetry::METRICS, training::METRICS];
 
 /// Every entry has `file`, `size_bytes` and `sha256`, and depends on that file and the options
 /// alone. That is all that `seal` and `verify` need to know of it.
@@ -103,6 +103,7 @@ impl Runs {
     pub fn measurements(&self) -> Vec<Measurement> {
         let kinds = [
             collectives::gate::measurements(&self.collective_benchmarks),
+            diagnostics::measurements(&self.diagnostics),
             telemetry::measurements(&self.telemetry),
             acceptance::measurements(&self.acceptance_summaries),
         ];

@@ -59,6 +59,15 @@ fn what_tested_nothing_is_neither_a_pass_nor_a_fault() {
         (format!("{cut}{good}"), &["cut", "pass"]),
         ("Successfully ran diagnostic for group.\n".to_owned(), &["cut"]),
         (format!("{error}\n"), &["runtime_error"]),
+        (
+            format!("{good}Aborting the iterative runs of the diagnostic due to failure: x\n"),
+            &["pass", "runtime_error"],
+        ),
+        (
+            json!({"iterations": [of_version_4(["Pass"; 2], "Pass")], "Overall Result": "Fail"})
+                .to_string(),
+            &["unknown"],
+        ),
         ("Killed\n".to_owned(), &["killed"]),
         (format!("Successfully ran diagnostic for group.\n{json}\n{json}"), &["pass", "pass"]),
         (json[..json.find("test_summary").unwrap()].to_owned(), &["cut"]),

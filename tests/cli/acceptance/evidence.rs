@@ -98,6 +98,8 @@ fn an_exported_summary_has_every_attempt_and_verifies() {
         assert_eq!(verified(&folder, "s.json", &[], edit), (1, vec![json!(claim)]));
         assert_eq!(folder.report(&["edited.json"])["acceptance_summaries"][0]["contradictions"], 1);
     }
+    let as_float = |json: &mut Value| json["one_gib"][0]["repeats"] = json!(3.0);
+    assert_eq!(verified(&folder, "s.json", &[], as_float), (0, vec![]));
     assert_eq!(verified(&folder, "s.json", &["--ranks", "du*=8"], |_| {}).1.len(), 3);
     folder.run(&["verify", "s.json", "--ranks", "single=8"]).assert_refused(&["no such scenario"]);
     let diff = folder.report(&[&["diff", "s.json", "logs"], &COLUMNS[..]].concat());

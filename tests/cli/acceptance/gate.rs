@@ -29,7 +29,8 @@ fn every_attempt_is_judged_without_any_rule() {
         ("edited.log", run(&["n4"], 100.0).replace("100.00  100.00", "100.00  120.00"), 3, None),
         ("broken.txt", diagnostic(&[("software", "Fail")]), 1, None),
         ("n4.log", run(&["n4"], 70.0), 1, Some("outliers")),
-        ("empty.log", String::new(), 2, Some("unread-logs")),
+        ("empty.txt", String::new(), 2, Some("unread-logs")),
+        ("mpi.log", "There are not enough slots\n".to_owned(), 2, Some("unread-logs")),
     ] {
         let folder = cluster().with(&format!("logs/{name}"), log);
         assert_eq!(status(&folder, &[]), expected, "{name}");
@@ -52,6 +53,7 @@ fn a_budget_holds_for_the_runs_that_it_selects() {
         ("temperature.peak <= 70C", 0),
         ("power.peak <= 700W", 3),
         ("activity_ratio > 0.1", 0),
+        ("tests.passed >= 2", 1),
         ("busbw > 100", 2),
     ] {
         assert_eq!(status(&folder, &["--require", rule]), expected, "{rule}");
@@ -107,4 +109,15 @@ fn diff_tells_a_change_from_the_spread_of_repeats() {
     );
     assert_eq!(column(&diff["warnings"], "code"), ["attempt_not_passed"]);
     assert!(folder.run(&["diff", "old.log", "slow.log"]).stdout.contains("-20.0%"));
+
+    let with = |verdict| diagnostic(&[("software", "Pass"), ("memory", verdict)]);
+    let folder = folder
+        .with("a.txt", with("Pass"))
+        .with("b.txt", with("Fail"))
+        .with("hung.log", head(&["a"]));
+    assert_eq!(
+        column(&folder.report(&["diff", "a.txt", "b.txt"])["runs"][0]["metrics"], "after"),
+        [1.0, 1.0, 0.0]
+    );
+    assert!(folder.run(&["diff", "old.log", "hung.log"]).stdout.contains("it hung"));
 }

@@ -81,6 +81,7 @@ fn respellings(log: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("UTF-16 BE", utf16(u16::to_be_bytes)),
         ("colours", each("\x1b[0;32m", "\x1b[0m")),
         ("banner", format!("[INFO] Welcome, user!\n=====\n{{ quota: 80% }}\n\n{log}").into_bytes()),
+        ("zeros", format!("\0\0\0{log}").into_bytes()),
         ("srun -l", each(" 0: ", "")),
         ("mpirun --tag-output", each("[1,0]<stdout>:", "")),
         ("kubectl --timestamps", each("2026-01-31T12:00:00.123456789Z ", "")),

@@ -20,6 +20,7 @@ fn a_run_is_read_and_recomputed() {
     assert_eq!((&timing["time_ns"], &timing["busbw_gbs"]), (&json!(5_368_710), &json!(300.0)));
     assert!((timing["recomputed_busbw_gbs"].as_f64().unwrap() - 300.0).abs() < 1e-3);
     assert_survives_respelling("collective_benchmarks", &log.repeat(2), &[]);
+    assert_eq!(benchmarks(&format!("Made-up GPU, 81559 MiB, 700.00 W\n{log}")).len(), 1);
     assert_eq!(benchmarks(&log.replace("300.00", "310.00"))[0]["consistent"], false);
 }
 
@@ -219,6 +220,20 @@ fn repeats_are_grouped_by_scenario_and_every_attempt_counts() {
     assert!(
         folder.run(&[".", "--format", "csv"]).stdout.contains("tcp all_reduce,busbw,2000000000,")
     );
+}
+
+#[test]
+fn repeats_in_different_shards_are_one_group() {
+    let folder = Folder::new()
+        .with("logs/r1.log", run(&["a"], 90.0))
+        .with("logs/r2.log", run(&["a"], 110.0))
+        .with("logs/notes.txt", "hello");
+    for (shard, part) in [("0/2", "0.json"), ("1/2", "1.json")] {
+        assert_eq!(folder.run(&["logs", "--shard", shard, "-o", part]).status, 0);
+    }
+    let whole = folder.report(&["logs"]);
+    assert_eq!(whole["collective_groups"][0]["busbw_gbs_median"], 100.0);
+    assert_eq!(folder.report(&["0.json", "1.json"]), whole);
 }
 
 #[test]

@@ -13,7 +13,7 @@ const MAX_HOSTS: usize = 100_000;
 /// one or several to a line, with `#` comments.
 pub fn parse_hosts(text: &str) -> Result<Vec<String>, String> {
     let mut hosts = Vec::new();
-    for (number, line) in (1..).zip(text.split(['\n', '\r']).filter(|line| !line.is_empty())) {
+    for (number, line) in (1..).zip(text.lines()) {
         let mut depth = 0;
         let is_gap = |letter: char| {
             depth += i32::from(letter == '[') - i32::from(letter == ']');
@@ -24,7 +24,7 @@ pub fn parse_hosts(text: &str) -> Result<Vec<String>, String> {
             let word = word.trim_matches(['"', '\'']);
             let host = word.rsplit('@').next().and_then(|it| it.split(':').next()).unwrap_or(word);
             expand(host, &mut hosts)
-                .map_err(|why| format!("entry {number}, `{word:.60}`: {why}"))?;
+                .map_err(|why| format!("line {number}, `{word:.60}`: {why}"))?;
         }
     }
     let mut seen = BTreeSet::new();

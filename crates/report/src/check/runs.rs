@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use kerntime_runs::words::is_like;
 use kerntime_runs::{Attempt, Verdict};
+use kerntime_trace::Foreign;
 
 use super::{Check, Doubt, Requirement, Rules, Status, hosts};
 use crate::run_side::{self, Counterparts, Repeats};
-use crate::{Given, side};
+use crate::{FileNote, Given, side};
 
 pub(super) fn check(inputs: &[Given], baseline: &[Given], rules: &Rules) -> Vec<Check> {
     let runs = run_side::runs(inputs);
@@ -56,8 +57,13 @@ fn of_attempt(attempt: &Attempt, rules: &Rules) -> Check {
 
 /// A test that dies before its first line leaves a log that nothing recognises.
 fn unread_logs(inputs: &[Given], rules: &Rules) -> impl Iterator<Item = Check> {
-    let skipped = inputs.iter().flat_map(|given| &given.report.skipped);
-    let logs = skipped.filter(|note| note.file.ends_with(".log") || note.file.ends_with(".out"));
+    let is_a_log = |note: &&FileNote| {
+        let is_empty = note.message == Foreign::Empty.to_string();
+        note.file.ends_with(".log")
+            || note.file.ends_with(".out")
+            || (is_empty && note.file.ends_with(".txt"))
+    };
+    let logs = inputs.iter().flat_map(|given| &given.report.skipped).filter(is_a_log);
     let why = "It lies among logs of tests and holds no result, so its test may have died.";
     logs.map(move |note| Doubt::UnreadLogs.raise(note.file.clone(), why, rules))
 }

@@ -60,9 +60,7 @@ pub(super) fn diff(before: &Given, after: &Given, warnings: &mut Vec<Caveat>) ->
     for (given, subjects) in [(before, counterparts.unused(&new, |_| true)), (after, lone)] {
         if let Some(first) = subjects.first() {
             let (count, label) = (subjects.len(), &given.label);
-            let message = format!(
-                "{count} of the results in {label}, such as {first}, are not on the other side."
-            );
+            let message = format!("Results that only {label} has: {count}, such as {first}.");
             warn("unmatched_runs", message);
         }
     }

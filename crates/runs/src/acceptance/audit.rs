@@ -99,7 +99,7 @@ fn lack_of_output(row: &StatedDiagnostic) -> Option<&'static str> {
 
 fn of_diagnostic(row: &StatedDiagnostic, fields: &Value) -> Vec<Claim> {
     let subject = &row.subject();
-    let is_pass = row.status.eq_ignore_ascii_case("PASS");
+    let is_pass = row.status.trim().eq_ignore_ascii_case("PASS");
     let mut claims = Vec::new();
     if let [Some(start), Some(end), Some(duration)] =
         ["start_epoch", "end_epoch", "duration_s"].map(|key| number(&fields[key]))
@@ -117,7 +117,8 @@ fn of_diagnostic(row: &StatedDiagnostic, fields: &Value) -> Vec<Claim> {
     }
     claims.extend(lack_of_output(row).map(|what| {
         let status = &row.status;
-        Claim::judged(subject, "raw_sha256", !is_pass).notable(format!(
+        let holds = is_pass.then_some(false);
+        Claim { holds, ..Claim::unchecked(subject, "raw_sha256") }.notable(format!(
             "the hash of this {status} is that of {what}, so no diagnostic output is behind it"
         ))
     }));

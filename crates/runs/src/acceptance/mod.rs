@@ -113,7 +113,7 @@ impl StatedDiagnostic {
 
     /// dcgmi exits alike whether a test failed or none could run; the verdicts tell which.
     pub fn verdict(&self) -> (Verdict, &'static str) {
-        match (&*self.status.to_ascii_uppercase(), self.verdicts().into_iter().max()) {
+        match (&*self.status.trim().to_ascii_uppercase(), self.verdicts().into_iter().max()) {
             (_, Some(Status::Fail)) => (Verdict::Failed, "a test failed"),
             ("PASS", Some(Status::Pass) | None) => (Verdict::Passed, "it passed"),
             ("TIMEOUT", _) => (Verdict::NoResult, "it timed out"),
@@ -135,7 +135,8 @@ impl Stated {
         let document = json::documents(&log.text).into_iter().find(|it| is_summary(&it.value));
         let Some(json::Document { value: root, is_cut: false }) = document else {
             return Err(
-                "it is an acceptance summary whose JSON breaks off; get it again".to_owned()
+                "it is an acceptance summary whose JSON is invalid or breaks off; get it again"
+                    .to_owned(),
             );
         };
         let mut collectives: Vec<StatedCollective> = table(&root, "one_gib")?;
@@ -155,10 +156,31 @@ impl Stated {
 
 fn table<T: for<'a> Deserialize<'a>>(root: &Value, key: &str) -> Result<Vec<T>, String> {
     let row = |(at, row)| {
-        T::deserialize(row)
+        T::deserialize(with_whole_numbers(row))
             .map_err(|why| format!("{key}[{at}] is not as in an acceptance summary: {why}"))
     };
     json::list(&root[key]).iter().enumerate().map(row).collect()
+}
+
+/// Data frames write `3` as `3.0`.
+fn with_whole_numbers(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().map(|(key, it)| (key, with_whole_numbers(it))).collect()
+        }
+        Value::Number(_) => json::whole(value).map_or_else(|| value.clone(), Value::from),
+        _ => value.clone(),
+    }
+}
+
+/// A node that has no number for a quantity is left out of it.
+fn peaks(observation: &Value) -> BTreeMap<String, BTreeMap<String, f64>> {
+    let quantities = observation.as_object().into_iter().flatten().map(|(name, nodes)| {
+        let nodes = nodes.as_object().into_iter().flatten();
+        let peaks = nodes.filter_map(|(node, peak)| Some((node.clone(), json::number(peak)?)));
+        (name.clone(), peaks.collect())
+    });
+    quantities.collect()
 }
 
 fn is_summary(root: &Value) -> bool {
@@ -193,7 +215,7 @@ pub(crate) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), 
         size_bytes: log.size_bytes,
         sha256: log.sha256.clone(),
         hardware: json::text(&stated.root["hardware"]),
-        observation: Deserialize::deserialize(&stated.root["observation"]).unwrap_or_default(),
+        observation: peaks(&stated.root["observation"]),
         contradictions: claims.iter().filter(|claim| claim.holds == Some(false)).count(),
         warnings: warnings.collect(),
         collectives: stated.collectives,

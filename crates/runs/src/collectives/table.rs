@@ -256,6 +256,10 @@ impl Reader {
         let marks = [" NCCL INFO", " NCCL WARN", " NCCL TRACE", "NCCL version "];
         let Some(mark) = marks.iter().find_map(|mark| line.find(mark)) else { return line };
         let before = &line[..mark];
+        // Most such lines stand alone, and a row starts with spaces or digits.
+        if self.pending.is_empty() && before.starts_with('[') {
+            return "";
+        }
         let Some((start, _)) = before.rsplit_once(" [").filter(|_| !line[mark..].starts_with('N'))
         else {
             return before;

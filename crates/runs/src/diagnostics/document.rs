@@ -27,7 +27,10 @@ pub(crate) fn read(log: &Log, _: &Options, runs: &mut Runs) -> Result<(), String
             let ending = match overall {
                 _ if diagnostic.message.is_some() => Some(Overall::RuntimeError),
                 _ if is_last && is_cut => Some(Overall::Cut),
-                Some(Status::Fail) if is_last && !has_failed => Some(Overall::Fail),
+                // After a runtime error, the last iteration repeats the results of the one before.
+                Some(overall) if overall != Status::Pass && is_last && !has_failed => {
+                    Some(Overall::Unknown)
+                }
                 _ => None,
             };
             diagnostic.finish(ending, runs);
@@ -81,8 +84,10 @@ fn of_run(outer: &Value, root: &Value, log: &Log) -> Diagnostic {
 }
 
 fn entities(result: &Value) -> Vec<String> {
-    let kind = quoted(result["entity_group"].as_str().unwrap_or("GPU"));
-    let ids = ["entity_id", "gpu_id", "gpu_ids"].iter().find_map(|key| text(&result[key]));
+    let usual = if result.get("cpu_id").is_some() { "CPU" } else { "GPU" };
+    let kind = quoted(result["entity_group"].as_str().unwrap_or(usual));
+    let ids =
+        ["entity_id", "gpu_id", "gpu_ids", "cpu_id"].iter().find_map(|key| text(&result[key]));
     let ids =
         ids.iter().flat_map(|ids| ids.split(',')).filter_map(|id| id.trim().parse::<u16>().ok());
     ids.map(|id| format!("{kind}{id}")).collect()

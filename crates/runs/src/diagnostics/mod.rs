@@ -8,11 +8,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::words::quoted;
-use crate::{Attempt, Log, Outcome, Runs, Verdict, scenario};
+use crate::{Attempt, Log, Measurement, Outcome, RunMetric, Runs, Unit, Verdict, scenario};
 
 /// A GPU's serial number has this many digits.
 const SERIAL_DIGITS: usize = 13;
+/// Tests named in a message.
 const NAMED: usize = 4;
+
+const fn tests(name: &'static str, higher_is_better: bool) -> RunMetric {
+    let if_missing = "the diagnostic did not reach its end";
+    RunMetric { name, unit: Unit::Count, higher_is_better, is_gated: false, if_missing }
+}
+
+pub(crate) static METRICS: [&RunMetric; 3] =
+    [&tests("tests.passed", true), &tests("tests.failed", false), &tests("tests.skipped", false)];
 
 /// One run of the diagnostic.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,7 +72,7 @@ pub enum Overall {
     RuntimeError,
     /// Every test was skipped.
     Skipped,
-    /// A verdict is a word that this release does not know.
+    /// A verdict is a word that this release does not know, or the tests do not explain it.
     Unknown,
     /// The output breaks off.
     Cut,
@@ -106,7 +115,7 @@ pub enum Status {
 
 impl Status {
     pub(crate) fn of(word: &str) -> Self {
-        match &*word.trim().to_ascii_lowercase() {
+        match &*word.trim().trim_end_matches(" - All").to_ascii_lowercase() {
             "pass" => Self::Pass,
             "fail" | "failed" => Self::Fail,
             "warn" => Self::Warn,
@@ -179,7 +188,9 @@ impl Diagnostic {
             (_, Some(Overall::Killed)) => {
                 (Overall::Killed, "it was killed, and left no output".into())
             }
-            (_, Some(Overall::Fail)) => (Overall::Fail, "its overall result is a failure".into()),
+            (_, Some(Overall::Unknown)) => {
+                (Overall::Unknown, "its overall result is no pass, and no test says why".into())
+            }
             (_, Some(ending)) => (ending, "it hung, or its output was cut off".into()),
             (Some(Status::Unknown), _) => {
                 (Overall::Unknown, format!("no known verdict for {}", with(Status::Unknown)))
@@ -225,9 +236,13 @@ impl Diagnostic {
     }
 
     /// The host or else the path, which may name it.
-    pub fn place(&self) -> String {
-        let of_path = || scenario::of(&self.file, &[], &[]);
-        self.host.clone().or_else(of_path).unwrap_or_else(|| self.file.clone())
+    fn subject(&self) -> String {
+        let place = self.host.clone().or_else(|| scenario::of(&self.file, &[], &[]));
+        format!("{} diagnostic", place.as_ref().unwrap_or(&self.file))
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.tests.iter().filter(|test| test.status == status).count()
     }
 }
 
@@ -240,11 +255,25 @@ fn redacted(text: &str) -> String {
     quoted(&String::from_utf8_lossy(&Vec::from_iter(kept.copied())))
 }
 
+pub(crate) fn measurements(diagnostics: &[Diagnostic]) -> Vec<Measurement> {
+    let of_run = |run: &Diagnostic| {
+        [(0, Status::Pass), (1, Status::Fail), (2, Status::Skip)].map(|(at, status)| Measurement {
+            subject: run.subject(),
+            kind: "a diagnostic".to_owned(),
+            metric: METRICS[at],
+            value: (run.overall != Overall::Cut).then(|| run.count(status) as f64),
+            noise: Some(0.0),
+            file: run.file.clone(),
+        })
+    };
+    diagnostics.iter().flat_map(of_run).collect()
+}
+
 pub(crate) fn attempts(diagnostics: &[Diagnostic]) -> Vec<Attempt> {
     let mut seen = BTreeSet::new();
     let distinct = diagnostics.iter().filter(|it| seen.insert((&it.file, &it.sha256, it.run)));
     let attempt = |diagnostic: &Diagnostic| Attempt {
-        subject: format!("{} diagnostic", diagnostic.place()),
+        subject: diagnostic.subject(),
         file: diagnostic.file.clone(),
         hosts: diagnostic.host.iter().cloned().collect(),
         verdict: match diagnostic.overall {

@@ -7,17 +7,20 @@ use crate::words::quoted;
 use crate::{Log, Options, Runs};
 
 const GREETING: &str = "Successfully ran diagnostic";
-const ERRORS: [&str; 5] = [
+const NO_ENGINE: &str = "Error: Unable to connect to host engine";
+const ABORT: &str = "Aborting the iterative runs of the diagnostic";
+const ERRORS: [&str; 7] = [
     "Error: Unable to complete diagnostic",
     "Error: Unable to run diagnostic",
     "Error: unable to establish a connection to the specified host",
-    "Error: Unable to connect to host engine",
+    NO_ENGINE,
     "Error: Diagnostic could not be run",
+    "Error: Diagnostic can only be performed",
+    ABORT,
 ];
 
 pub(crate) fn recognises(head: &str, _: &Options) -> bool {
-    let opens = |text| is_header(text) || is_error(text) || str::starts_with(text, GREETING);
-    head.lines().any(|line| opens(with_host(line).1))
+    head.lines().any(|line| opens_a_run(&with_host(line).1))
 }
 
 pub(crate) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), String> {
@@ -45,6 +48,10 @@ fn with_host(line: &str) -> (Option<&str>, &str) {
     parts.map_or((None, line.trim_start()), |(host, text)| (Some(host), text))
 }
 
+fn opens_a_run(line: &&str) -> bool {
+    is_header(line) || is_error(line) || line.starts_with(GREETING)
+}
+
 fn is_error(line: &str) -> bool {
     ERRORS.iter().any(|error| line.starts_with(error))
 }
@@ -62,20 +69,23 @@ fn cells(line: &str) -> Option<(&str, &str)> {
 }
 
 fn read_lines(mut lines: &[&str], blank: &Diagnostic, has_json: bool, runs: &mut Runs) {
-    let opens = |line: &&str| is_header(line) || is_error(line) || line.starts_with(GREETING);
-    while let Some(start) = lines.iter().position(opens) {
+    while let Some(start) = lines.iter().position(opens_a_run) {
         let (first, rest) = (lines[start], &lines[start + 1..]);
-        let (own, next) = rest.split_at(rest.iter().position(opens).unwrap_or(rest.len()));
+        let (own, next) = rest.split_at(rest.iter().position(opens_a_run).unwrap_or(rest.len()));
         let mut diagnostic = blank.clone();
         lines = next;
         if is_header(first) {
             let is_whole = read_table(own, &mut diagnostic);
             diagnostic.finish((!is_whole).then_some(Overall::Cut), runs);
         } else if is_error(first) {
-            // One failure to connect is told in two lines.
-            lines = &next[usize::from(
-                own.is_empty() && next.first().is_some_and(|it| it.starts_with(ERRORS[3])),
-            )..];
+            let last = runs.diagnostics.last().filter(|last| last.host == blank.host);
+            let is_told = |told: fn(Overall) -> bool| last.is_some_and(|last| told(last.overall));
+            // These two only repeat the fault before them.
+            if (first.starts_with(ABORT) && is_told(|overall| overall != Overall::Pass))
+                || (first.starts_with(NO_ENGINE) && is_told(|it| it == Overall::RuntimeError))
+            {
+                continue;
+            }
             let more = own.iter().take_while(|line| line.starts_with("Error: "));
             diagnostic.set_error(&more.fold(first.to_owned(), |text, line| text + " " + line));
             diagnostic.finish(Some(Overall::RuntimeError), runs);

@@ -5,6 +5,8 @@ pub(crate) mod exporter;
 pub(crate) mod query;
 mod samples;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Measurement, RunMetric, Unit};
@@ -25,7 +27,7 @@ pub struct Telemetry {
     pub source: String,
     /// The highest mean utilisation of one host's GPUs at one sample, in percent, by host. The key
     /// is empty where the file names none.
-    pub peak_mean_utilization_percent: std::collections::BTreeMap<String, f64>,
+    pub peak_mean_utilization_percent: BTreeMap<String, f64>,
     /// Reasons for doubt, and signs of trouble, for people.
     pub warnings: Vec<String>,
     /// In order of host and index.
@@ -84,7 +86,7 @@ pub(crate) static METRICS: [&RunMetric; 7] = [
 ];
 
 impl Telemetry {
-    /// The host of `gpu`, or else what the path calls it.
+    /// `host`, or else the path, which may name it.
     pub fn place(&self, host: Option<&str>) -> String {
         let host = host.filter(|host| !host.is_empty()).map(str::to_owned);
         host.or_else(|| crate::scenario::of(&self.file, &[], &[])).unwrap_or(self.file.clone())
@@ -112,7 +114,7 @@ pub(crate) fn measurements(telemetry: &[Telemetry]) -> Vec<Measurement> {
         let subject = format!("{} {}", file.place(gpu.host.as_deref()), gpu.label());
         measurements.extend(METRICS.iter().zip(values).map(|(&metric, value)| Measurement {
             subject: subject.clone(),
-            kind: format!("telemetry of {}.", gpu.label()),
+            kind: format!("telemetry of ({})", gpu.label()),
             metric,
             value,
             noise: None,

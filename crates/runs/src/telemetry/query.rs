@@ -43,6 +43,10 @@ pub(crate) fn recognises(head: &str, options: &Options) -> bool {
 
 pub(crate) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), String> {
     let has_header = log.text.lines().any(|line| Columns::of_header(line).is_some());
+    // Job scripts print a bare line or two about their GPUs above other results.
+    if !has_header && !runs.is_empty() {
+        return Ok(());
+    }
     let mut reader = Reader::default();
     for (task, text) in log.text.by_task(|line| Columns::of_header(line).is_some()) {
         reader.host = task.map(|task| format!("task {task}"));
@@ -229,7 +233,10 @@ impl Reader {
 
         let gpu = self.samples.gpu(cell(columns.host).or(self.host.as_deref()), index);
         gpu.rows += 1;
-        gpu.name = gpu.name.take().or_else(|| cell(columns.name).map(quoted));
+        gpu.name = gpu
+            .name
+            .take()
+            .or_else(|| cell(columns.name).filter(|name| !name.is_empty()).map(quoted));
         for (at, quantity, unit, name) in &columns.quantities {
             let cell = &cells[*at];
             let amount = amount(cell, columns.delimiter);

@@ -25,8 +25,7 @@ pub(super) fn describe(runs: &[Diagnostic], view: &View, blocks: &mut Vec<Block>
     let order = |run: &&Diagnostic| (run.overall == Overall::Pass, run.overall != Overall::Fail);
     let shortened = shorten(&mut shown, view, order);
     let rows = shown.iter().map(|run| {
-        let tests =
-            |status| run.tests.iter().filter(|test| test.status == status).count().to_string();
+        let tests = |status| run.count(status).to_string();
         [
             Cell::Name(name(run), 30),
             or_unknown(run.version.clone(), |version| version).into(),
