@@ -104,3 +104,26 @@ fn assert_survives_respelling(kind: &str, log: &str, flags: &[&str]) {
         assert_eq!(measured(&respelled), expected, "{how}");
     }
 }
+
+#[test]
+fn no_damage_to_a_log_stops_the_others_from_being_read() {
+    let logs = [
+        run(&["a", "b"], 100.0),
+        diagnostic(&[("-Hardware", ""), ("memory", "Fail - GPU: 0"), ("Warning", "hot")]),
+        "index, power.draw [W], utilization.gpu [%]\n0, 70.5 W, 9 %\n1, 80.5 W, 7 %\n".to_owned(),
+    ];
+    let scraps =
+        ["日", "[", "\n", " 1e308 ", "18446744073709551615", "-", "|", "h:1:2 [0] NCCL INFO x\n"];
+    let mut folder = Folder::new().with("good.log", run(&["z"], 50.0));
+    for (kind, log) in logs.iter().enumerate() {
+        for (at, scrap) in (0..log.len()).step_by(3).zip(scraps.iter().cycle()) {
+            folder = folder.with(&format!("{kind}/{at}"), [&log[..at], scrap, &log[at..]].concat());
+        }
+    }
+    let run = folder.run(&[".", "--full"]);
+    assert!(
+        run.stdout.contains("good all_reduce") && !run.stderr.contains("panicked"),
+        "{}",
+        run.stderr
+    );
+}

@@ -41,6 +41,23 @@ fn csv_gives_each_gpu_its_summary_in_every_form() {
 }
 
 #[test]
+fn a_script_or_a_quoted_row_is_no_telemetry() {
+    let folder = Folder::new()
+        .with(
+            "a.csv",
+            with_header(ROWS)
+                .replacen("index", "index, Rack name", 1)
+                .replace("\n0,", "\n0, r,")
+                .replace("\n1,", "\n1, r,"),
+        )
+        .with("monitor.py", "FIELDS = [\n  \"utilization.gpu\",\n  \"power.draw\",\n]\n")
+        .with("job.txt", format!("Made-up GPU, 81559 MiB, 700.00 W\n{}", "working\n".repeat(9)));
+    let report = folder.report(&["."]);
+    assert_eq!(column(&report["skipped"], "file"), ["job.txt", "monitor.py"]);
+    assert_eq!(column(&report["telemetry"][0]["gpus"], "samples"), [2, 1]);
+}
+
+#[test]
 fn columns_are_never_guessed() {
     let folder = Folder::new().with("g.csv", ROWS);
     folder.run(&["g.csv"]).assert_refused(&["g.csv", "4 columns without a header", "--columns"]);

@@ -36,9 +36,19 @@ struct Columns {
     slowdowns: Vec<usize>,
 }
 
+/// Scripts name the columns too, and other logs quote a row or two, so neither is enough.
 pub(crate) fn recognises(head: &str, options: &Options) -> bool {
-    head.lines().any(|line| Columns::of_header(line).is_some())
-        || head.lines().take(LINES_SNIFFED).any(|line| is_bare_row(line, options))
+    let lines = head.lines().filter(|line| !line.trim().is_empty());
+    let heads_a_row = |(header, row)| {
+        Columns::of_header(header).is_some_and(|columns| {
+            let cells = cells(row, columns.delimiter);
+            cells.len() >= columns.count && cells.iter().any(|cell| is_data(cell))
+        })
+    };
+    let start = Vec::from_iter(lines.clone().take(LINES_SNIFFED));
+    let bare_rows = start.iter().filter(|line| is_bare_row(line, options)).count();
+    (bare_rows > 0 && bare_rows * 5 >= start.len())
+        || lines.clone().zip(lines.skip(1)).any(heads_a_row)
 }
 
 pub(crate) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), String> {
@@ -91,6 +101,11 @@ fn amount(cell: &str, delimiter: char) -> Option<(f64, &str)> {
     Some((value?, &cell[digits.len()..]))
 }
 
+fn is_data(cell: &str) -> bool {
+    let is_missing = cell == "N/A" || (cell.starts_with('[') && cell.ends_with(']'));
+    is_missing || cell.starts_with(|first: char| first.is_ascii_digit())
+}
+
 fn is_bare_row(line: &str, options: &Options) -> bool {
     if line.len() > 1 << 14 || line.contains(['{', '=']) {
         return false;
@@ -129,8 +144,7 @@ impl Columns {
         let names = cells(line, delimiter);
         // A command line or a sentence may name the columns too.
         let is_name = |name: &String| {
-            let bare = name.split(" [").next().unwrap_or(name);
-            bare.chars().all(|letter| letter.is_alphanumeric() || "._".contains(letter))
+            name.split(' ').count() < 5 && !name.contains(['=', '{']) && !name.contains("--")
         };
         Self::named(&names, delimiter).filter(|_| names.iter().all(is_name))
     }
@@ -198,12 +212,7 @@ impl Reader {
         while cells.len() > columns.count && cells.last().is_some_and(String::is_empty) {
             cells.pop();
         }
-        let is_data = |cell: &String| {
-            cell.contains("N/A")
-                || (cell.starts_with('[') && cell.ends_with(']'))
-                || cell.starts_with(|it: char| it.is_ascii_digit())
-        };
-        if !cells.iter().any(is_data)
+        if !cells.iter().any(|cell| is_data(cell))
             || (cells.len() == 1 && columns.count > 1 && line.ends_with('\n'))
         {
             return Ok(());
