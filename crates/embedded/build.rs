@@ -7,8 +7,21 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const SOURCES: [&str; 5] =
-    ["Cargo.toml", "Cargo.lock", "capture/cupti-sys", "capture/inject", "capture/spool"];
+const WASM_TARGET: &str = "wasm32-unknown-unknown";
+/// `0` leaves the wasm out, which saves time while working on something else. `1` demands it.
+const WASM_SWITCH: &str = "KERNTIME_EMBED_WASM";
+
+const INJECT_SOURCES: &[&str] =
+    &["Cargo.toml", "Cargo.lock", "capture/cupti-sys", "capture/inject", "capture/spool"];
+const WASM_SOURCES: &[&str] = &[
+    "crates/analysis/src",
+    "crates/evidence/src",
+    "crates/render/src",
+    "crates/report/src",
+    "crates/runs/src",
+    "crates/trace/src",
+    "crates/viewer/src",
+];
 /// What the outer cargo, clippy or a coverage tool set for the outer build alone.
 const INHERITED: [&str; 5] = [
     "RUSTC_WRAPPER",
@@ -21,32 +34,81 @@ const INHERITED: [&str; 5] = [
 fn main() -> Result<()> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("../..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for source in SOURCES {
-        println!("cargo::rerun-if-changed={}", root.join(source).display());
-    }
+    inject(&root, &out)?;
+    wasm(&root, &out)
+}
+
+fn inject(root: &Path, out: &Path) -> Result<()> {
+    watch(root, INJECT_SOURCES);
     let target = env::var("TARGET")?;
     let library = if target.ends_with("-linux-gnu") {
-        let folder = build(&root, &out, "kerntime-inject", "inject", &target)?;
-        fs::read(folder.join("libkerntime_inject.so"))?
+        let mut cargo = cargo(root, "build", "kerntime-inject");
+        fs::read(build(&mut cargo, out, "inject", &target)?.join("libkerntime_inject.so"))?
     } else {
         Vec::new()
     };
     Ok(fs::write(out.join("inject.so"), library)?)
 }
 
-/// Returns the folder that holds the package's output.
-fn build(root: &Path, out: &Path, package: &str, profile: &str, target: &str) -> Result<PathBuf> {
-    // Beside the `build` folder, so that check, clippy and test builds share the work.
-    let builds = out.ancestors().find(|folder| folder.ends_with("build"));
-    let target_folder = builds.unwrap_or(out).with_file_name("embedded");
-    let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.current_dir(root).args(["build", "--locked", "--package", package]);
-    cargo.args(["--profile", profile, "--target", target, "--target-dir"]).arg(&target_folder);
+/// Writes `kerntime.js` and `kerntime_bg.wasm`, which are empty in a build without the wasm.
+fn wasm(root: &Path, out: &Path) -> Result<()> {
+    if !wants_wasm()? {
+        fs::write(out.join("kerntime.js"), "")?;
+        return Ok(fs::write(out.join("kerntime_bg.wasm"), "")?);
+    }
+    watch(root, WASM_SOURCES);
+    let profile = if env::var("PROFILE")? == "release" { "wasm" } else { "wasm-quick" };
+    let mut cargo = cargo(root, "rustc", "kerntime-viewer");
+    cargo.args(["--lib", "--crate-type", "cdylib"]);
+    let module = build(&mut cargo, out, profile, WASM_TARGET)?.join("kerntime_viewer.wasm");
+    let mut glue = wasm_bindgen_cli_support::Bindgen::new();
+    glue.input_path(module).out_name("kerntime").web(true)?.remove_name_section(true);
+    Ok(glue.omit_default_module_path(true).generate(out)?)
+}
+
+fn wants_wasm() -> Result<bool> {
+    println!("cargo::rerun-if-env-changed={WASM_SWITCH}");
+    if let Ok(switch @ ("0" | "1")) = env::var(WASM_SWITCH).as_deref() {
+        return Ok(switch == "1");
+    }
+    let mut rustc = Command::new(env::var("RUSTC")?);
+    let printed = rustc.args(["--print", "target-libdir", "--target", WASM_TARGET]).output()?;
+    let libraries = PathBuf::from(String::from_utf8(printed.stdout)?.trim());
+    if !libraries.is_dir() {
+        println!(
+            "cargo::warning=the page will not take dropped files; for that, run `rustup target add {WASM_TARGET}` and build again"
+        );
+        // Adding a target changes the folder that holds them all.
+        if let Some(targets) = libraries.ancestors().nth(2) {
+            println!("cargo::rerun-if-changed={}", targets.display());
+        }
+    }
+    Ok(libraries.is_dir())
+}
+
+fn watch(root: &Path, sources: &[&str]) {
+    for source in sources {
+        println!("cargo::rerun-if-changed={}", root.join(source).display());
+    }
+}
+
+fn cargo(root: &Path, subcommand: &str, package: &str) -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.current_dir(root).args([subcommand, "--locked", "--package", package]);
     for name in INHERITED {
         cargo.env_remove(name);
     }
+    cargo
+}
+
+/// Returns the folder that holds the package's output.
+fn build(cargo: &mut Command, out: &Path, profile: &str, target: &str) -> Result<PathBuf> {
+    // Beside the `build` folder, so that check, clippy and test builds share the work.
+    let builds = out.ancestors().find(|folder| folder.ends_with("build"));
+    let target_folder = builds.unwrap_or(out).with_file_name("embedded");
+    cargo.args(["--profile", profile, "--target", target, "--target-dir"]).arg(&target_folder);
     if !cargo.status()?.success() {
-        return Err(format!("the nested build of {package} failed").into());
+        return Err(format!("the nested build for {target} failed").into());
     }
     Ok(target_folder.join(target).join(profile))
 }

@@ -5,6 +5,7 @@ mod corpus;
 mod evidence;
 mod formats;
 mod gate;
+mod html;
 mod inputs;
 mod options;
 mod output;
@@ -13,6 +14,7 @@ mod query;
 mod ranks;
 mod shards;
 mod training;
+mod view;
 
 use std::fs;
 use std::io::Write;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result};
 use clap::{Args, ValueEnum};
 use kerntime_render::{View, diff as render};
 
@@ -52,34 +52,10 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = flags.analysis.apply(flags.reading.options())?;
     let run_options = flags.runs.options()?;
     let destination = flags.output.destination()?;
-    let read = |path: &PathBuf| {
-        let given =
-            results::read(path, &options, &run_options, flags.reading.threads(), &destination)?;
-        let (label, report) = (&given.label, &given.report);
-        if let Some(error) = report.errors.first() {
-            let within = if label.ends_with(&error.file) {
-                String::new()
-            } else {
-                format!("{}: ", error.file)
-            };
-            bail!("{label}: {within}{}", error.message);
-        }
-        ensure!(
-            !report.runs.is_empty()
-                || report.traces.iter().any(|trace| !trace.analysis.devices.is_empty()),
-            "{label}: it has no GPU work to compare; `kerntime report` says why"
-        );
-        Ok(given)
-    };
-    let diff = kerntime_report::diff::diff(&read(&flags.before)?, &read(&flags.after)?);
-    ensure!(
-        !diff.devices.is_empty()
-            || !diff.runs.is_empty()
-            || diff.warnings.iter().any(|warning| warning.code == "attempt_not_passed"),
-        "{} and {} have no rank or GPU in common, and no measured run; name one file of each",
-        diff.before,
-        diff.after
-    );
+    let read =
+        |path| results::read(path, &options, &run_options, flags.reading.threads(), &destination);
+    let diff = kerntime_report::diff::checked(&read(&flags.before)?, &read(&flags.after)?)
+        .map_err(Error::msg)?;
 
     let view = View { full: flags.full, ..View::default() };
     destination.write(&match flags.output.format() {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
 
-const SAMPLE_NAME: &str = "simulated-training.json.gz";
-const SAMPLE: &[u8] = include_bytes!("../../../traces/simulated-training.json.gz");
+pub const SAMPLE_NAME: &str = "simulated-training.json.gz";
+pub const SAMPLE: &[u8] = include_bytes!("../../../traces/simulated-training.json.gz");
 
 pub struct Input {
     /// What the report calls it.
@@ -69,15 +69,8 @@ impl Input {
         }
     }
 
-    /// Content decides what is a trace. The name only decides whether a file in a folder that is
-    /// not one, such as an empty `rank3.json`, is a failure or just another file.
     pub fn is_named_like_a_trace(&self) -> bool {
-        let name = self.name.to_ascii_lowercase();
-        let file_name = name.rsplit('/').next().unwrap_or_default();
-        let unpacked =
-            [".gz", ".zst", ".zstd"].iter().find_map(|suffix| file_name.strip_suffix(suffix));
-        // macOS keeps a file's attributes in a `._` twin.
-        unpacked.unwrap_or(file_name).ends_with(".json") && !file_name.starts_with("._")
+        kerntime_report::is_named_like_a_trace(&self.name)
     }
 }
 

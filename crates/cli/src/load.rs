@@ -1,28 +1,15 @@
 //! Reads inputs of any format, side by side, and explains those that give no result.
 
 use anyhow::{Context, Result};
-use kerntime_analysis::{Analysis, Error, ErrorKind, Options, Trace, internal};
-use kerntime_report::{Content, Unread};
+use kerntime_analysis::{Analysis, Options, Trace, internal};
+use kerntime_report::Content;
+pub use kerntime_report::Refusal;
 use kerntime_runs::Runs;
-use kerntime_trace::{DatabaseReader, Foreign, Reading};
+use kerntime_trace::{DatabaseReader, Reading};
 use rayon::prelude::*;
 
 use crate::inputs::{Input, Source};
 use crate::progress::Progress;
-
-/// Why an input gave no result.
-pub enum Refusal {
-    /// It was found in a folder, and is some other file.
-    Skipped(String),
-    Failed(String),
-}
-
-impl Refusal {
-    pub fn message(&self) -> &str {
-        let (Self::Skipped(message) | Self::Failed(message)) = self;
-        message
-    }
-}
 
 /// The results of one input.
 pub enum Loaded {
@@ -107,39 +94,6 @@ pub fn read_content(
         &|content, limits| kerntime_nsys::read(content, input.path(), limits);
     let read =
         kerntime_report::read_input(&input.name, &mut source, reading, run_options, Some(database));
-    read.map_err(|unread| {
-        let (error, foreign) = match unread {
-            Unread::Trace(error, foreign) => (error, foreign),
-            Unread::Log(why) => return Refusal::Failed(why),
-        };
-        let conversion = foreign.and_then(|foreign| conversion(foreign, input));
-        let message = conversion.unwrap_or_else(|| with_remedy(&error));
-        match error.kind() {
-            ErrorKind::OtherJson if input.is_found => Refusal::Skipped(message),
-            ErrorKind::NotATrace if is_bystander => Refusal::Skipped(message),
-            _ => Refusal::Failed(message),
-        }
-    })
-}
-
-/// The message for a format that one command turns into a trace, with that command.
-fn conversion(foreign: Foreign, input: &Input) -> Option<String> {
-    let is_unrecognised = matches!(foreign, Foreign::Binary | Foreign::Text);
-    let foreign =
-        Foreign::from_file_name(&input.name).filter(|_| is_unrecognised).unwrap_or(foreign);
-    let path = input.path().map_or("FILE".into(), |path| path.to_string_lossy());
-    let path = if path.starts_with('-') { format!("./{path}") } else { path.into_owned() };
-    Some(format!("{foreign}: {}", foreign.conversion(&shlex::try_quote(&path).ok()?)?))
-}
-
-/// The library knows the limit that was passed; the flag that raises it is ours.
-fn with_remedy(error: &Error) -> String {
-    let flag = match error.kind() {
-        ErrorKind::DepthLimit => "--max-depth",
-        ErrorKind::ValueLimit => "--max-value-size",
-        ErrorKind::EventLimit => "--max-events",
-        ErrorKind::ExpansionLimit => "--max-expansion",
-        _ => return error.to_string(),
-    };
-    format!("{error}; if you trust the file, raise the limit with {flag}")
+    let path = input.path().map(|path| path.to_string_lossy());
+    read.map_err(|unread| Refusal::of(unread, &input.name, input.is_found, path.as_deref()))
 }

@@ -23,6 +23,7 @@ mod stored;
 mod sweep;
 mod verify;
 mod workload_flags;
+mod view;
 
 use std::process::ExitCode;
 
@@ -55,6 +56,9 @@ enum Command {
     /// Analyse traces (the default command)
     #[command(after_help = report::EXAMPLES)]
     Report(report::Flags),
+    /// Open results in a browser, with a timeline
+    #[command(after_help = view::EXAMPLES)]
+    View(view::Flags),
     /// Say what changed between two results, and what it cost
     #[command(after_help = diff::EXAMPLES)]
     Diff(diff::Flags),
@@ -84,6 +88,7 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     let outcome = match cli.command.unwrap_or(Command::Report(cli.report)) {
         Command::Report(flags) => report::run(&flags),
+        Command::View(flags) => view::run(&flags),
         Command::Diff(flags) => diff::run(&flags),
         Command::Check(flags) => check::run(&flags),
         Command::Seal(flags) => seal::run(&flags),

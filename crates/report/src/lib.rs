@@ -11,6 +11,7 @@ mod metric;
 mod noise;
 pub mod parts;
 mod run_side;
+mod refusal;
 mod side;
 
 pub use benchmarks::recorded;
@@ -18,4 +19,5 @@ pub use document::{FileNote, FullReport, Report, StoredError, TraceReport};
 pub use input::{Content, Unread, read_input};
 pub use kerntime_runs::Unit;
 pub use metric::Metric;
+pub use refusal::{Refusal, is_named_like_a_trace};
 pub use side::Given;

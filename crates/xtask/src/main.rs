@@ -4,6 +4,7 @@ mod bench;
 mod bindings;
 mod generate;
 mod gpu_check;
+mod page;
 mod shell;
 mod test;
 

@@ -31,12 +31,13 @@ pub fn run(flags: &Flags) -> Result<()> {
         cargo
     };
     shell::run(&mut tests())?;
+    let binary = shell::build(false)?;
+    crate::page::test(&binary)?;
     if !can_conform {
         println!("SKIPPED: the checks against real traces, which need ../shared and python3");
         return Ok(());
     }
     shell::run(tests().args(["--test", "cli", "--", "--ignored", "corpus::"]))?;
-    let binary = shell::build(false)?;
     let check = |folder| {
         shell::run(Command::new("python3").arg(&conformance).arg(&binary).arg(shared.join(folder)))
     };

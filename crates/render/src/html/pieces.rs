@@ -60,6 +60,11 @@ pub fn verification(verification: &Verification) -> String {
     super::verification::draw(verification, &summary).into_string()
 }
 
+/// In place of a result that could not be had.
+pub fn failure(message: &str) -> String {
+    html! { div.verdict.fail { p { (printable(message)) "." } } }.into_string()
+}
+
 /// What a GPU did in a selected range.
 pub fn range(gpu: i64, activity: &Activity) -> String {
     let exact = |ns| format!("{} ns", count(ns));

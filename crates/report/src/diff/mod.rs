@@ -89,6 +89,30 @@ impl DeviceDiff {
 /// By name: nanoseconds and a count, as the mean over the runs.
 type Rows = BTreeMap<String, (f64, f64)>;
 
+/// The difference, or why there is none to show.
+pub fn checked(before: &Given, after: &Given) -> Result<Diff, String> {
+    for Given { label, report, .. } in [before, after] {
+        if let Some(error) = report.errors.first() {
+            let is_named = label.ends_with(&error.file);
+            let within = if is_named { String::new() } else { format!("{}: ", error.file) };
+            return Err(format!("{label}: {within}{}", error.message));
+        }
+        if report.traces.iter().all(|trace| trace.analysis.devices.is_empty()) {
+            return Err(format!(
+                "{label}: it has no GPU work to compare; `kerntime report` says why"
+            ));
+        }
+    }
+    let diff = diff(before, after);
+    if diff.devices.is_empty() {
+        let (before, after) = (&before.label, &after.label);
+        return Err(format!(
+            "{before} and {after} have no rank or GPU in common; name one file of each"
+        ));
+    }
+    Ok(diff)
+}
+
 pub fn diff(before: &Given, after: &Given) -> Diff {
     let sides = [before, after].map(std::slice::from_ref);
     let [old, new] = sides.map(side::gpus);

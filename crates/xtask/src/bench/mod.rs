@@ -3,6 +3,7 @@
 mod measure;
 mod query;
 mod ranks;
+mod page;
 mod record;
 mod report;
 mod traces;
@@ -22,6 +23,9 @@ pub struct Flags {
     /// Time `query` alone
     #[arg(long)]
     only_query: bool,
+    /// Time the page alone
+    #[arg(long)]
+    only_page: bool,
     /// The size of the trace
     #[arg(long, default_value_t = 250)]
     megabytes: u64,

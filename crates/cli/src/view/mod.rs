@@ -1,0 +1,92 @@
+//! `kerntime view`: serves the page, with the native engine behind it if there are inputs.
+
+mod http;
+mod native;
+mod server;
+mod site;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use kerntime_render::printable;
+
+use self::server::Server;
+use self::site::Site;
+use crate::options::{AnalysisFlags, ReadingFlags};
+use crate::output::{self, Destination};
+use crate::run_flags::RunFlags;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  kerntime view                                      An empty page to drop files on
+  kerntime view trace.json.gz                        One trace
+  kerntime view before.json after.json               Two, compared
+  kerntime view logs/ --port 8600 --no-open          On a GPU host; reach it through
+      ssh -L 8600:localhost:8600 gpu-host
+  kerntime view --export site/                       The page as files, for any web host";
+
+#[derive(Args)]
+pub struct Flags {
+    /// Traces, logs, reports or evidence, or folders of them
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The port on this machine's loopback address [default: any free one]
+    #[arg(long)]
+    port: Option<u16>,
+    /// Only print the address, and do not open a browser
+    #[arg(long)]
+    no_open: bool,
+    /// Write the page into this folder as a static site, instead of serving it
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["inputs", "port"])]
+    export: Option<PathBuf>,
+
+    #[command(flatten)]
+    analysis: AnalysisFlags,
+    #[command(flatten)]
+    runs: RunFlags,
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+pub fn run(flags: &Flags) -> Result<ExitCode> {
+    if let Some(folder) = &flags.export {
+        ensure!(site::has_wasm(), "{}; a static site needs it", site::NO_WASM);
+        Site::new(false).export(folder)?;
+        Destination::Stdout
+            .write(&format!("Wrote the page to {}\n", printable(&folder.to_string_lossy())))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    // First, so that a port in use is not found out after a long read.
+    let server = Server::bind(flags.port.unwrap_or(0))?;
+    let session = (!flags.inputs.is_empty()).then(|| native::session(flags)).transpose()?;
+    if let Some(session) = &session {
+        let failures = session.failures();
+        failures.iter().for_each(|it| output::error(&format!("{}: {}", it.file, it.message)));
+        if !session.has_content() {
+            ensure!(
+                !failures.is_empty(),
+                "no trace was found; `kerntime report` says what the files are"
+            );
+            return Ok(ExitCode::from(crate::COULD_NOT_RUN));
+        }
+    } else if !site::has_wasm() {
+        output::warning(&format!("{}; until then, name the files to view", site::NO_WASM));
+    }
+
+    let url = server.url();
+    Destination::Stdout.write(&format!("{url}\n"))?;
+    if !flags.no_open && has_screen() && open::that_detached(&url).is_err() {
+        output::warning("no browser could be started; open the address yourself");
+    }
+    server.serve(&Site::new(session.is_some()), session)
+}
+
+/// Without a screen, the opener would start a text browser in this terminal.
+fn has_screen() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    !cfg!(target_os = "linux")
+        || ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "WSL_DISTRO_NAME"].into_iter().any(is_set)
+}

@@ -1,0 +1,171 @@
+//! The files given so far, their report, and the one trace whose events are in memory.
+
+use std::cell::OnceCell;
+
+use kerntime_analysis::{Options, Trace, internal};
+use kerntime_report::{Content, FileNote, Refusal, Report};
+
+use crate::entry::{Entry, File, Holding, Results};
+use crate::timeline::Timeline;
+
+/// A browser refuses to read a file that changed after it was picked, so it need not be hashed again.
+const FILES_CAN_CHANGE: bool = !cfg!(target_arch = "wasm32");
+
+#[derive(Default)]
+pub struct Session {
+    pub(crate) options: Options,
+    pub(crate) run_options: kerntime_runs::Options,
+    pub(crate) entries: Vec<Entry>,
+    next_id: u32,
+    /// With the id of its entry.
+    open: Option<(u32, Open)>,
+    report: OnceCell<Report>,
+    pub(crate) verification: OnceCell<String>,
+}
+
+enum Open {
+    /// The overview comes sooner if the timeline waits until it is asked for.
+    Read(Box<Trace>),
+    Indexed(Box<Timeline>),
+}
+
+impl Session {
+    pub fn new(options: Options, run_options: kerntime_runs::Options) -> Self {
+        Self { options, run_options, ..Self::default() }
+    }
+
+    pub fn add(&mut self, file: File, results: Result<Results, Refusal>) {
+        let id = self.next_id;
+        self.next_id += 1;
+        let entry = match results {
+            Ok(Results::Trace(analysis, trace)) => {
+                self.open = trace.map(|trace| (id, Open::Read(trace)));
+                Entry::of_trace(id, file, *analysis)
+            }
+            Ok(Results::Runs(runs)) => Entry::of_other(id, file, Ok(runs)),
+            Err(refusal) => Entry::of_other(id, file, Err(refusal)),
+        };
+        self.retain(|earlier| {
+            earlier.file.name != entry.file.name || !earlier.is_replaced_by(&entry)
+        });
+        self.entries.push(entry);
+    }
+
+    /// Frees the events of the open trace, so that two are never in memory together.
+    pub fn make_room(&mut self) {
+        self.open = None;
+    }
+
+    /// Whether the page would have more to show than errors.
+    pub fn has_content(&self) -> bool {
+        self.has_results() || self.has_evidence()
+    }
+
+    /// The files that should have given results, with their folders, and why they did not.
+    pub fn failures(&self) -> Vec<FileNote> {
+        let has_evidence = self.has_evidence();
+        let failure = |entry: &Entry| {
+            let message = failure(entry, has_evidence)?.to_owned();
+            Some(FileNote { file: entry.path(), message })
+        };
+        self.entries.iter().filter_map(failure).collect()
+    }
+
+    pub(crate) fn retain(&mut self, keeps: impl Fn(&Entry) -> bool) {
+        self.entries.retain(keeps);
+        (self.report, self.verification) = Default::default();
+    }
+
+    pub(crate) fn has_results(&self) -> bool {
+        self.entries.iter().any(|entry| !matches!(entry.holding, Holding::Nothing(_)))
+    }
+
+    pub(crate) fn has_evidence(&self) -> bool {
+        self.entries.iter().any(|entry| entry.evidence.is_some())
+    }
+
+    /// What `kerntime report` would give for these files.
+    pub(crate) fn report(&self) -> &Report {
+        self.report.get_or_init(|| {
+            let mut report = report_of(self.entries.iter());
+            let has_evidence = self.has_evidence();
+            for entry in self.entries.iter().filter(|entry| entry.evidence.is_none()) {
+                let Holding::Nothing(refusal) = &entry.holding else { continue };
+                let note = FileNote {
+                    file: entry.file.name.clone(),
+                    message: refusal.message().to_owned(),
+                };
+                let is_error = failure(entry, has_evidence).is_some();
+                if is_error { &mut report.errors } else { &mut report.skipped }.push(note);
+            }
+            report
+        })
+    }
+
+    /// The entry that a trace of the report came from; none for a stored report's.
+    pub(crate) fn entry_of(&self, trace: usize) -> Option<&Entry> {
+        let wanted = &self.report().traces.get(trace)?.analysis.sha256;
+        let mut entries = self.entries.iter().rev();
+        entries.find(|entry| {
+            entry
+                .results()
+                .is_some_and(|it| it.traces.iter().any(|it| it.analysis.sha256 == *wanted))
+        })
+    }
+
+    pub(crate) fn timeline(&mut self, trace: usize) -> Result<&mut Timeline, String> {
+        let no_events = "a stored report has no events; add its trace to see the timeline";
+        let id = self.entry_of(trace).ok_or(no_events)?.id;
+        let open = self.open.take().filter(|(open, _)| *open == id);
+        let entry = self.entry_of(trace).ok_or(no_events)?;
+        let analysis = &self.report().traces[trace].analysis;
+        let index =
+            |events: Trace| Box::new(Timeline::new(events, analysis.clone(), &self.options));
+        let timeline = match open {
+            Some((_, Open::Indexed(timeline))) => timeline,
+            Some((_, Open::Read(events))) => index(*events),
+            None => {
+                let events = read_again(entry, &analysis.sha256);
+                index(events.map_err(|why| format!("{}: {why}", entry.path()))?)
+            }
+        };
+        match &mut self.open.insert((id, Open::Indexed(timeline))).1 {
+            Open::Indexed(timeline) => Ok(timeline),
+            Open::Read(_) => unreachable!("it was just indexed"),
+        }
+    }
+}
+
+/// A report that lies beside its traces would count them twice, so stored ones stand only alone.
+pub(crate) fn report_of<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) -> Report {
+    let has_results = entries.clone().any(|entry| entry.results().is_some());
+    let mut report = Report::default();
+    for part in entries.filter_map(if has_results { Entry::results } else { Entry::stored }) {
+        report.absorb(part.clone());
+    }
+    report
+}
+
+/// Any file may be what evidence speaks of, and any may lie in a folder.
+pub(crate) fn failure(entry: &Entry, has_evidence: bool) -> Option<&str> {
+    match &entry.holding {
+        _ if entry.evidence.is_some() => None,
+        Holding::Nothing(Refusal::Skipped(_)) if has_evidence || entry.file.folder.is_some() => {
+            None
+        }
+        Holding::Nothing(refusal) => Some(refusal.message()),
+        Holding::Results(_) | Holding::Stored(_) => None,
+    }
+}
+
+fn read_again(entry: &Entry, sha256: &str) -> Result<Trace, String> {
+    let content = entry.file.source.content(FILES_CAN_CHANGE);
+    match content.map_err(|refusal| refusal.message().to_owned())? {
+        Content::Trace(trace)
+            if !FILES_CAN_CHANGE || hex::encode(internal::stored_as(&trace).1) == sha256 =>
+        {
+            Ok(*trace)
+        }
+        _ => Err("it has changed since it was analysed; start `kerntime view` again".to_owned()),
+    }
+}

@@ -1,0 +1,173 @@
+//! One trace, indexed so that the cost of a picture depends on its pixels and not on its events.
+//!
+//! Times that cross to the page are nanoseconds from the start of the trace, as in the report.
+
+mod arrows;
+mod details;
+mod lane;
+mod picture;
+mod search;
+mod tracks;
+
+use foldhash::HashMap;
+use kerntime_analysis::internal::{self, Merged};
+use kerntime_analysis::{Analysis, Options, Trace};
+use kerntime_render::html::pieces;
+use kerntime_trace::Span;
+use serde::{Deserialize, Serialize};
+
+use self::lane::{Item, Slice};
+use self::search::Matches;
+use self::tracks::{Owner, Track};
+
+/// The page lays tracks out at once, and a trace may name a million threads.
+const MAX_TRACKS: usize = 2_000;
+
+/// `web/timeline/palette.js` has a colour for each, in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Colour {
+    /// Whatever a search did not find.
+    Dimmed,
+    Compute,
+    ComputeLighter,
+    ComputeDarker,
+    Comm,
+    Copy,
+    Step,
+    Annotation,
+    Operator,
+    OperatorLighter,
+    OperatorDarker,
+    Call,
+    Python,
+    Overhead,
+}
+
+impl Colour {
+    const COMPUTE: [Self; 3] = [Self::Compute, Self::ComputeLighter, Self::ComputeDarker];
+    const OPERATOR: [Self; 3] = [Self::Operator, Self::OperatorLighter, Self::OperatorDarker];
+}
+
+/// A lane, by its track and its position in that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Row(usize, usize);
+
+pub struct Timeline {
+    trace: Trace,
+    analysis: Analysis,
+    merged: Merged,
+    tracks: Vec<Track>,
+    track_of: HashMap<Owner, usize>,
+    /// Of the work and operators, by name.
+    titles: Vec<Option<String>>,
+    launches: arrows::Launches,
+    matches: Matches,
+}
+
+#[derive(Serialize)]
+pub struct Layout<'a> {
+    duration: u64,
+    tracks: Vec<TrackLayout<'a>>,
+    tracks_left_out: usize,
+}
+
+#[derive(Serialize)]
+struct TrackLayout<'a> {
+    group: &'a str,
+    title: &'a str,
+    lanes: usize,
+    too_deep: u64,
+    folded: bool,
+    /// Given for the activity row alone.
+    device: Option<i64>,
+}
+
+impl Timeline {
+    /// `analysis` is that of `trace` with `options`.
+    pub fn new(trace: Trace, analysis: Analysis, options: &Options) -> Self {
+        let merged = Merged::of(&trace, options);
+        let rows = internal::rows(&trace);
+        let tracks = tracks::of_trace(rows, &merged, &analysis);
+        let track_of = tracks.iter().enumerate().map(|(at, track)| (track.owner, at)).collect();
+        let mut titles = vec![None; rows.names.iter().len()];
+        for work in &rows.work {
+            titles[work.name.index()]
+                .get_or_insert_with(|| internal::short_name(rows.names.get(work.name)));
+        }
+        let launches = arrows::Launches::of(&merged);
+        Self {
+            trace,
+            analysis,
+            merged,
+            tracks,
+            track_of,
+            titles,
+            launches,
+            matches: Matches::default(),
+        }
+    }
+
+    pub fn layout(&self) -> Layout<'_> {
+        let tracks = self.tracks.iter().take(MAX_TRACKS).map(|track| TrackLayout {
+            group: &track.group,
+            title: &track.title,
+            lanes: track.lanes.len(),
+            too_deep: track.too_deep,
+            folded: track.starts_folded,
+            device: match track.owner {
+                Owner::Activity(device) => Some(self.merged.devices[device].device),
+                _ => None,
+            },
+        });
+        Layout {
+            duration: self.merged.extent.len_ns(),
+            tracks: tracks.collect(),
+            tracks_left_out: self.tracks.len().saturating_sub(MAX_TRACKS),
+        }
+    }
+
+    /// What a GPU did between two times, as HTML.
+    pub fn range(&self, device: i64, from: f64, to: f64) -> Result<String, String> {
+        let merged = self.merged.devices.iter().find(|it| it.device == device);
+        let merged = merged.ok_or_else(|| format!("this trace has no work on GPU {device}"))?;
+        let extent = self.merged.extent;
+        let [from, to] = [from.min(to), from.max(to)]
+            .map(|offset| self.instant(offset).clamp(extent.start_ns, extent.end_ns));
+        Ok(pieces::range(device, &merged.activity(Span::new(from, to))))
+    }
+
+    fn rows(&self) -> &kerntime_trace::Trace {
+        internal::rows(&self.trace)
+    }
+
+    /// Kept where any two times can be subtracted, whatever the page asks.
+    fn instant(&self, offset: f64) -> i64 {
+        let time = self.merged.extent.start_ns.saturating_add(offset.round() as i64);
+        time.clamp(i64::MIN / 2 + 1, i64::MAX / 2)
+    }
+
+    fn offset(&self, time: i64) -> i64 {
+        time - self.merged.extent.start_ns
+    }
+
+    fn slices(&self, Row(track, lane): Row) -> Option<&lane::Lane> {
+        self.tracks.get(track)?.lanes.get(lane)
+    }
+
+    fn name(&self, row: Row, slice: &Slice) -> &str {
+        match (self.tracks[row.0].owner, slice.item) {
+            (Owner::Steps(device), Item::Step(step)) => {
+                &self.analysis.devices[device].steps[step as usize].name
+            }
+            _ => self.rows().names.get(slice.name),
+        }
+    }
+
+    /// The name without a kernel's templates and parameters.
+    fn title(&self, row: Row, slice: &Slice) -> &str {
+        let short = self.titles[slice.name.index()].as_deref();
+        short
+            .filter(|_| matches!(slice.item, Item::Work(_)))
+            .unwrap_or_else(|| self.name(row, slice))
+    }
+}

@@ -1,0 +1,115 @@
+//! Holds each piece of evidence against all the other files, in whatever order they came.
+
+use std::io::Read;
+
+use kerntime_analysis::Trace;
+use kerntime_evidence::signature::Signed;
+use kerntime_evidence::{Error, File, Files};
+use kerntime_render::html::pieces;
+use kerntime_report::Content;
+
+use crate::Session;
+use crate::entry::Entry;
+
+impl Session {
+    /// Empty without evidence.
+    pub(crate) fn verify(&mut self) -> String {
+        if self.verification.get().is_none() && self.has_evidence() {
+            self.make_room();
+        }
+        let each = |entry: &Entry| {
+            let (name, files) = (entry.path(), Given { evidence: entry, all: &self.entries });
+            let has_signature =
+                self.entries.iter().any(|other| other.path() == format!("{name}.sig"));
+            let signed = Signed::Unchecked { has_signature };
+            Some(match entry.evidence.as_ref()?.verify(&name, &files, signed, false) {
+                Ok(verification) => pieces::verification(&verification),
+                Err(error) => pieces::failure(&format!("{name}: {error}")),
+            })
+        };
+        self.verification.get_or_init(|| self.entries.iter().filter_map(each).collect()).clone()
+    }
+}
+
+struct Given<'a> {
+    evidence: &'a Entry,
+    all: &'a [Entry],
+}
+
+impl Given<'_> {
+    /// Of two with one name, the later comes first: it may have been added to correct the other.
+    fn latest_first(&self) -> impl Iterator<Item = &Entry> {
+        self.all.iter().rev().filter(|entry| entry.id != self.evidence.id)
+    }
+}
+
+fn file(entry: &Entry) -> File {
+    File {
+        path: entry.id.to_string().into(),
+        name: entry.file.name.clone(),
+        size_bytes: entry.file.size_bytes,
+    }
+}
+
+impl Files for Given<'_> {
+    fn given(&self, name: &str) -> Option<File> {
+        let evidence = self.evidence.path();
+        let mut path = Vec::from_iter(evidence.split('/'));
+        path.pop();
+        for part in name.split('/').filter(|&part| part != ".") {
+            if part == ".." {
+                path.pop()?;
+            } else {
+                path.push(part)
+            }
+        }
+        let path = path.join("/");
+        let found = self
+            .latest_first()
+            .find(|entry| name.ends_with(base_name(&entry.file.name)) && entry.path() == path)?;
+        Some(File { name: name.to_owned(), ..file(found) })
+    }
+
+    fn beside(&self, _: &str) -> Option<File> {
+        None
+    }
+
+    /// None, so that a file which belongs to other evidence fails nothing.
+    fn named(&self) -> Vec<File> {
+        Vec::new()
+    }
+
+    fn in_folders(&self) -> Vec<File> {
+        self.latest_first().map(file).collect()
+    }
+
+    fn each<T: Send>(
+        &self,
+        files: &[&File],
+        task: impl Fn(usize, &dyn kerntime_evidence::Content) -> T + Sync,
+    ) -> Result<Vec<T>, Error> {
+        let each = files.iter().enumerate().map(|(position, wanted)| {
+            let id = wanted.path.to_str().and_then(|id| id.parse().ok());
+            let entry = self.all.iter().find(|entry| Some(entry.id) == id);
+            Ok(task(position, entry.ok_or_else(|| Error::new("a file is gone"))?))
+        });
+        each.collect()
+    }
+}
+
+fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+impl kerntime_evidence::Content for Entry {
+    fn bytes(&self) -> Result<Box<dyn Read + '_>, String> {
+        self.file.source.bytes()
+    }
+
+    fn trace(&self) -> Result<Trace, String> {
+        match self.file.source.content(true).map_err(|refusal| refusal.message().to_owned())? {
+            Content::Trace(trace) => Ok(*trace),
+            Content::Runs(_) => Err("it is the log of a run, not a trace".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The engine as `web/engine/worker.js` sees it. Files are numbers, and are read a block at a time.
+
+use std::io::{self, Read};
+
+use kerntime_evidence::Fingerprint;
+use kerntime_report::{Content, Refusal};
+use kerntime_trace::Reading;
+use wasm_bindgen::prelude::*;
+
+use crate::{File, Results, Session, Source};
+
+#[wasm_bindgen(raw_module = "./files.js")]
+extern "C" {
+    /// Throws the cause as a string.
+    #[wasm_bindgen(catch, js_name = readAt)]
+    fn read_at(handle: u32, offset: f64, into: &mut [u8]) -> Result<usize, JsValue>;
+}
+
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct Engine {
+    session: Session,
+    unhashed: Option<(File, Results)>,
+}
+
+#[wasm_bindgen]
+impl Engine {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Returns whether it now waits for [`Self::hashed`], which it may only unless it `hashes`.
+    pub fn add(
+        &mut self,
+        handle: u32,
+        name: String,
+        folder: Option<String>,
+        size: f64,
+        hashes: bool,
+    ) -> bool {
+        self.session.make_room();
+        let source = Picked { handle, name: name.clone() };
+        let results = source.content(hashes).and_then(|it| Results::of(it, &self.session.options));
+        let file = File { name, folder, size_bytes: size as u64, source: Box::new(source) };
+        match results {
+            Ok(results @ Results::Trace(..)) if !hashes => self.unhashed = Some((file, results)),
+            results => self.session.add(file, results),
+        }
+        self.unhashed.is_some()
+    }
+
+    /// `sha256` is missing if the file could not be read to its end.
+    pub fn hashed(&mut self, sha256: Option<String>) {
+        let Some((file, Results::Trace(mut analysis, trace))) = self.unhashed.take() else {
+            return;
+        };
+        let results = sha256.map(|sha256| {
+            analysis.sha256 = sha256;
+            Results::Trace(analysis, trace)
+        });
+        let unread = || Refusal::Failed("it could not be hashed; add it again".to_owned());
+        self.session.add(file, results.ok_or_else(unread));
+    }
+
+    pub fn answer(&mut self, request: &str) -> String {
+        self.session.answer(request)
+    }
+}
+
+#[wasm_bindgen]
+pub fn sha256(handle: u32) -> Option<String> {
+    Fingerprint::of(Reader { handle, offset: 0 }).ok().map(|it| it.sha256)
+}
+
+struct Picked {
+    handle: u32,
+    name: String,
+}
+
+impl Source for Picked {
+    fn bytes(&self) -> Result<Box<dyn Read + '_>, String> {
+        Ok(Box::new(Reader { handle: self.handle, offset: 0 }))
+    }
+
+    fn content(&self, hashes: bool) -> Result<Content, Refusal> {
+        let mut reader = Reader { handle: self.handle, offset: 0 };
+        let reading = Reading { hashes, ..Reading::default() };
+        kerntime_report::read_input(&self.name, &mut reader, &reading, &Default::default(), None)
+            .map_err(|unread| Refusal::of(unread, &self.name, true, Some(&self.name)))
+    }
+}
+
+struct Reader {
+    handle: u32,
+    offset: u64,
+}
+
+impl Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = read_at(self.handle, self.offset as f64, buffer)
+            .map_err(|cause| io::Error::other(cause.as_string().unwrap_or_default()))?;
+        self.offset += count as u64;
+        Ok(count)
+    }
+}

@@ -1,0 +1,27 @@
+//! `--format html`.
+
+use crate::{Folder, trace};
+
+const NAME: &str = "<b onclick=\"x\">.json";
+
+#[test]
+#[cfg(unix)]
+fn each_command_writes_one_file_in_which_names_stay_text() {
+    let folder = Folder::new().with(NAME, trace().replace("aten::", "<script>"));
+    assert_eq!(folder.run(&["seal", NAME, "-o", "e.json"]).status, 0);
+    for (command, status, says) in [
+        (&["report", NAME][..], 0, "&lt;script&gt;"),
+        (&["diff", NAME, NAME], 0, "<table>"),
+        (&["check", NAME, "--budget", "activity_ratio>=100%"], 1, "verdict fail"),
+        (&["verify", "e.json"], 0, "Passed"),
+    ] {
+        let run = folder.run(&[command, &["--format", "html"]].concat());
+        assert_eq!(run.status, status, "{}", run.stderr);
+        let html = run.stdout;
+        assert!(html.starts_with("<!DOCTYPE html>") && html.contains("default-src 'none'"));
+        assert!(html.contains(says) && html.contains("&lt;b onclick=&quot;"), "{command:?}");
+        for outside in ["<script", "<b ", "<link", "<img", "url(", "https:"] {
+            assert!(!html.contains(outside), "{outside} in {command:?}");
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! `kerntime view` as a server. `tests/page` drives it from a browser.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::{Folder, trace};
+
+struct Served {
+    server: Child,
+    address: String,
+    token: String,
+}
+
+impl Served {
+    fn start(folder: &Folder, inputs: &[&str]) -> Self {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kerntime"));
+        command.current_dir(folder.path("")).args(["view", "--no-open"]).args(inputs);
+        let mut server = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut url = String::new();
+        BufReader::new(server.stdout.take().unwrap()).read_line(&mut url).unwrap();
+        let ["http:", "", address, token, "\n"] = Vec::from_iter(url.split('/'))[..] else {
+            panic!("{url:?} is not the address");
+        };
+        Self { address: address.to_owned(), token: token.to_owned(), server }
+    }
+
+    /// The status and the body.
+    fn send(&self, request: &str) -> (u16, String) {
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        stream.write_all(request.replace("TOKEN", &self.token).as_bytes()).unwrap();
+        stream.shutdown(Shutdown::Write).unwrap();
+        let mut response = String::new();
+        stream.read_to_string(&mut response).unwrap();
+        (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
+    }
+
+    fn status(&self, path: &str, headers: &str) -> u16 {
+        self.send(&format!("GET {path} HTTP/1.1\r\n{headers}\r\n\r\n")).0
+    }
+
+    fn ask(&self, request: &Value) -> Value {
+        let body = request.to_string();
+        let head = format!("POST /TOKEN/ask HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}", body.len());
+        serde_json::from_str(&self.send(&format!("{head}\r\n\r\n{body}")).1).unwrap()
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        self.server.kill().unwrap();
+        self.server.wait().unwrap();
+    }
+}
+
+#[test]
+fn only_the_page_itself_is_answered() {
+    let folder = Folder::new().with("t.json", trace()).with("secret.txt", "secret");
+    let (served, other) = (Served::start(&folder, &["t.json"]), Served::start(&folder, &[]));
+    assert!(served.address.starts_with("127.0.0.1:"));
+    assert!(served.token.len() == 32 && served.token != other.token);
+    for (path, headers, status) in [
+        ("/TOKEN/", "Host: localhost:9000", 200),
+        ("/TOKEN/main.js?x", "Host: 127.0.0.1:1\r\nOrigin: http://127.0.0.1:1", 200),
+        ("/", "Host: localhost", 403),
+        (&format!("/{}/", other.token), "Host: localhost", 403),
+        ("/TOKEN/", "Accept: */*", 403),
+        ("/TOKEN/", "Host: localhost.example", 403),
+        ("/TOKEN/", "Host: localhost:1\r\nHost: other.example", 403),
+        ("/TOKEN/", "Host: localhost:1\r\nOrigin: http://localhost:2", 403),
+        ("/TOKEN/", "Host: localhost\r\nOrigin: null", 403),
+        ("/TOKEN/secret.txt", "Host: localhost", 404),
+        ("/TOKEN/../secret.txt", "Host: localhost", 404),
+        ("/TOKEN/", "Host: localhost\r\nContent-Length: 9999999999", 400),
+        ("no path", "Host: localhost", 400),
+    ] {
+        assert_eq!(served.status(path, headers), status, "{path} with {headers}");
+    }
+}
+
+#[test]
+fn evidence_reaches_no_file_but_the_inputs() {
+    let folder = Folder::new().with("t.json", trace());
+    assert_eq!(folder.run(&["seal", "t.json", "-o", "e.json"]).status, 0);
+    for (inputs, verdict) in [(&["e.json"][..], "Incomplete"), (&["e.json", "t.json"], "Passed")] {
+        let answer = Served::start(&folder, inputs).ask(&json!({ "ask": "verify" }));
+        assert!(answer["ok"].as_str().unwrap().contains(verdict), "{answer}");
+    }
+}
+
+#[test]
+fn odd_questions_get_an_answer_and_break_nothing() {
+    let served = Served::start(&Folder::new().with("t.json", trace()), &["t.json"]);
+    for ask in ["picture", "pick", "tooltip", "find", "range", "table", "compare", "overview", "?"] {
+        for (time, number) in [(0.0, 0), (1e300, 1), (-1e300, 3), (0.4, u64::MAX), (9e18, 8_192)] {
+            let answer = served.ask(&json!({
+                "ask": ask, "device": 0, "from": -time, "to": time, "time": time, "reach": time,
+                "width": number, "row": [2, number], "rows": [[1, 0], [2, 0], [number, number]],
+                "text": "e", "position": i64::MIN, "page": number, "sort": number, "pair": [0, number],
+            }));
+            assert!(answer.get("ok").is_some() != answer["error"].is_string(), "{answer}");
+        }
+    }
+    assert!(served.ask(&json!({ "ask": "layout", "trace": 1 }))["error"].is_string());
+    assert_eq!(served.ask(&json!({ "ask": "layout" }))["ok"]["tracks"][1]["title"], "Activity");
+}
+
+#[test]
+fn a_trace_that_changed_since_its_overview_gets_no_timeline() {
+    let folder = Folder::new().with("a.json", trace()).with("b.json", trace() + "\n");
+    let served = Served::start(&folder, &["a.json", "b.json"]);
+    fs::write(folder.path("a.json"), trace() + " ").unwrap();
+    let answer = served.ask(&json!({ "ask": "layout", "trace": 0 }));
+    assert!(answer["error"].as_str().unwrap().starts_with("a.json: it has changed"));
+}
+
+#[test]
+fn nothing_is_served_without_a_result_or_a_port() {
+    let folder = Folder::new().with("notes.txt", "words").with("t.json", trace());
+    folder.run(&["view", "notes.txt"]).assert_refused(&["notes.txt", "not a trace"]);
+    folder.run(&["view", "gone.json"]).assert_refused(&["gone.json", "no such file"]);
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port().to_string();
+    folder.run(&["view", "t.json", "--port", &port]).assert_refused(&[&port, "give another"]);
+}
+
+#[test]
+fn an_export_replaces_only_an_earlier_one() {
+    let folder = Folder::new().with("blog/index.html", "mine");
+    if kerntime_embedded::WASM.is_empty() {
+        return folder.run(&["view", "--export", "site"]).assert_refused(&["rustup target add"]);
+    }
+    folder.run(&["view", "--export", "blog"]).assert_refused(&["index.html", "overwritten"]);
+    assert_eq!(fs::read_dir(folder.path("blog")).unwrap().count(), 1);
+    for _ in 0..2 {
+        assert_eq!(folder.run(&["view", "--export", "a/site"]).status, 0);
+        assert!(fs::read(folder.path("a/site/engine/kerntime.wasm")).unwrap().starts_with(b"\0asm"));
+        fs::write(folder.path("a/site/engine/kerntime.wasm"), "older").unwrap();
+    }
+}

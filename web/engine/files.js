@@ -1,0 +1,41 @@
+// Lends files to the wasm a chunk at a time, so that none is ever whole in memory.
+
+/** Each read is a round trip to the browser's own process. */
+const CHUNK_BYTES = 4 << 20;
+/** Most files that are no traces are refused by their start. */
+const FIRST_CHUNK_BYTES = 256 << 10;
+
+/** @type {Map<number, Blob>} */
+export const lent = new Map();
+let chunk = { handle: -1, offset: 0, bytes: new Uint8Array() };
+
+/**
+ * The wasm calls this. It throws the cause of a failure as a string.
+ * @param {number} handle
+ * @param {number} offset
+ * @param {Uint8Array} into
+ * @returns {number} The bytes read; 0 at the end.
+ */
+export function readAt(handle, offset, into) {
+  const isHeld = handle === chunk.handle && offset >= chunk.offset && offset < chunk.offset + chunk.bytes.length;
+  if (!isHeld) chunk = { handle, offset, bytes: readChunk(handle, offset) };
+  const part = chunk.bytes.subarray(offset - chunk.offset, offset - chunk.offset + into.length);
+  into.set(part);
+  return part.length;
+}
+
+/**
+ * @param {number} handle
+ * @param {number} offset
+ * @returns {Uint8Array<ArrayBuffer>}
+ */
+function readChunk(handle, offset) {
+  const blob = lent.get(handle) ?? new Blob();
+  postMessage({ progress: { handle, offset } });
+  try {
+    const part = blob.slice(offset, offset + (offset ? CHUNK_BYTES : FIRST_CHUNK_BYTES));
+    return new Uint8Array(new FileReaderSync().readAsArrayBuffer(part));
+  } catch {
+    throw "it has changed or moved since it was picked; add it again";
+  }
+}

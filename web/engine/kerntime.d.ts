@@ -1,0 +1,10 @@
+// What wasm-bindgen makes of crates/viewer/src/wasm.rs when the binary is built.
+
+export function initSync(source: { module: WebAssembly.Module }): void;
+export function sha256(handle: number): string | undefined;
+
+export class Engine {
+  add(handle: number, name: string, folder: string | undefined, size: number, hashes: boolean): boolean;
+  hashed(sha256: string | undefined): void;
+  answer(request: string): string;
+}

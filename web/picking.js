@@ -1,0 +1,68 @@
+// From a drop or a file input to a list of files, named as `kerntime report` names them.
+
+/**
+ * @typedef {object} Picked
+ * @property {Blob} blob
+ * @property {string} name Its path within the folder, if it has one.
+ * @property {string} [folder]
+ */
+
+/**
+ * @param {HTMLInputElement} input
+ * @returns {Picked[]}
+ */
+export function fromInput(input) {
+  const picked = Array.from(input.files ?? [], (blob) => {
+    const [folder, ...within] = blob.webkitRelativePath.split("/");
+    return within.length ? { blob, name: within.join("/"), folder } : { blob, name: blob.name };
+  });
+  // Or the same file could not be picked twice in a row.
+  input.value = "";
+  return input.webkitdirectory ? asFolder(picked) : picked;
+}
+
+/**
+ * @param {DataTransfer} transfer
+ * @returns {Promise<Picked[]>}
+ */
+export async function fromDrop(transfer) {
+  // The items are gone after the first `await`.
+  const items = Array.from(transfer.items, (item) => ({ entry: item.webkitGetAsEntry(), blob: item.getAsFile() }));
+  const lists = items.map(async ({ entry, blob }) => {
+    if (entry?.isDirectory) return asFolder(await below(entry, entry.name, []));
+    return blob ? [{ blob, name: blob.name }] : [];
+  });
+  return (await Promise.all(lists)).flat();
+}
+
+/**
+ * @param {FileSystemEntry} entry
+ * @param {string} folder
+ * @param {string[]} path
+ * @returns {Promise<Picked[]>}
+ */
+async function below(entry, folder, path) {
+  if (entry.isFile) {
+    /** @type {File} */
+    const blob = await new Promise((...ends) => /** @type {FileSystemFileEntry} */ (entry).file(...ends));
+    return [{ blob, name: path.join("/"), folder }];
+  }
+  const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
+  const found = [];
+  for (;;) {
+    /** @type {FileSystemEntry[]} */
+    const batch = await new Promise((...ends) => reader.readEntries(...ends));
+    if (batch.length === 0) return (await Promise.all(found)).flat();
+    found.push(...batch.map((child) => below(child, folder, [...path, child.name])));
+  }
+}
+
+/**
+ * In order of name, and without the recorder's unfinished files.
+ * @param {Picked[]} files
+ * @returns {Picked[]}
+ */
+function asFolder(files) {
+  const finished = files.filter(({ name }) => !/(^|\/)\.kerntime-/.test(name));
+  return finished.sort((a, b) => (a.name < b.name ? -1 : 1));
+}
