@@ -82,15 +82,16 @@ export class App {
       if (files.length === 0) throw new Error("there was no file in that; drop traces, or a folder of them");
       // The server's inputs stay on the server; a reload brings them back.
       if (this.#isNative) [this.#isNative, this.state] = [false, EMPTY];
-      for (const { id, failure } of this.state.files) if (failure) await this.ask({ ask: "remove", file: id });
       const had = this.state;
+      // Beside results, a failure stays in sight: it says that they are not all there is.
+      if (!had.has_results) await this.ask({ ask: "dismiss" });
       await this.#read(files);
       const isUseful = this.state.has_results || this.state.has_evidence;
       if (!isUseful && !this.state.files.some((file) => file.failure)) {
         this.trouble = "no trace was found in that folder; check where the profiler writes";
       }
-      const failures = this.state.files.filter((file) => file.failure).length;
-      return failures === files.length && had.has_results ? undefined : this.state.start;
+      const haveAllFailed = this.state.files.slice(-files.length).every((file) => file.failure);
+      return haveAllFailed && had.has_results ? undefined : this.state.start;
     });
   }
 
@@ -113,7 +114,7 @@ export class App {
 
   /** Ends what is being read. The files that were open before are read again. */
   cancel() {
-    const open = this.state.files.flatMap(({ id }) => this.#wasm?.files[id] ?? []);
+    const open = this.state.files.flatMap(({ id, failure }) => (failure ? [] : (this.#wasm?.files[id] ?? [])));
     this.#restart();
     this.state = EMPTY;
     const { trouble } = this;
@@ -136,11 +137,16 @@ export class App {
 
   showErrors() {
     const failed = this.state.files.filter((file) => file.failure);
+    /** @type {(file?: number) => () => Promise<void>} */
+    const dismissing = (file) => async () => {
+      this.state = await this.ask({ ask: "dismiss", file });
+      this.showErrors();
+    };
     const lines = failed.slice(0, 5).map(({ id, name, failure }) => {
-      return banner(() => void this.remove(id), element("strong", {}, name), `: ${failure}.`);
+      return banner(dismissing(id), element("strong", {}, name), `: ${failure}.`);
     });
     if (failed.length > lines.length) {
-      lines.push(banner(null, `${failed.length - lines.length} more files gave no result; the JSON report says why.`));
+      lines.push(banner(dismissing(), `${failed.length - lines.length} more files gave no result; the JSON report says why.`));
     }
     if (this.trouble) {
       const dismiss = () => {
@@ -201,11 +207,11 @@ export class App {
 }
 
 /**
- * @param {(() => void) | null} onclick Dismisses it.
+ * @param {() => unknown} onclick Dismisses it.
  * @param {(Node | string)[]} words
  * @returns {HTMLElement}
  */
 function banner(onclick, ...words) {
-  const dismiss = element("button", { type: "button", ariaLabel: "Dismiss", hidden: !onclick, onclick }, "✕");
+  const dismiss = element("button", { type: "button", ariaLabel: "Dismiss", onclick }, "✕");
   return element("div", { className: "verdict fail" }, element("p", {}, ...words), dismiss);
 }

@@ -36,6 +36,7 @@ function showFiles() {
   if (files.length > rows.length) rows.push(element("li", { className: "quiet" }, `and ${files.length - rows.length} more`));
   byId("files").replaceChildren(...rows);
   byId("files-menu").hidden = files.length === 0;
+  if (files.length === 0) closeMenus();
   byId("download-menu").hidden = !hasResults;
   document.title = files.length === 1 ? `${files[0]?.name} · kerntime` : "kerntime";
   app.showErrors();

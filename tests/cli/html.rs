@@ -12,7 +12,7 @@ fn each_command_writes_one_file_in_which_names_stay_text() {
     for (command, status, says) in [
         (&["report", NAME][..], 0, "&lt;script&gt;"),
         (&["diff", NAME, NAME], 0, "<table>"),
-        (&["check", NAME, "--budget", "activity_ratio>=100%"], 1, "verdict fail"),
+        (&["check", NAME, "--require", "activity_ratio >= 1"], 1, "verdict fail"),
         (&["verify", "e.json"], 0, "Passed"),
     ] {
         let run = folder.run(&[command, &["--format", "html"]].concat());

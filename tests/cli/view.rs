@@ -44,7 +44,10 @@ impl Served {
 
     fn ask(&self, request: &Value) -> Value {
         let body = request.to_string();
-        let head = format!("POST /TOKEN/ask HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}", body.len());
+        let head = format!(
+            "POST /TOKEN/ask HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}",
+            body.len()
+        );
         serde_json::from_str(&self.send(&format!("{head}\r\n\r\n{body}")).1).unwrap()
     }
 }
@@ -94,7 +97,8 @@ fn evidence_reaches_no_file_but_the_inputs() {
 #[test]
 fn odd_questions_get_an_answer_and_break_nothing() {
     let served = Served::start(&Folder::new().with("t.json", trace()), &["t.json"]);
-    for ask in ["picture", "pick", "tooltip", "find", "range", "table", "compare", "overview", "?"] {
+    for ask in ["picture", "pick", "tooltip", "find", "range", "table", "compare", "overview", "?"]
+    {
         for (time, number) in [(0.0, 0), (1e300, 1), (-1e300, 3), (0.4, u64::MAX), (9e18, 8_192)] {
             let answer = served.ask(&json!({
                 "ask": ask, "device": 0, "from": -time, "to": time, "time": time, "reach": time,
@@ -137,7 +141,9 @@ fn an_export_replaces_only_an_earlier_one() {
     assert_eq!(fs::read_dir(folder.path("blog")).unwrap().count(), 1);
     for _ in 0..2 {
         assert_eq!(folder.run(&["view", "--export", "a/site"]).status, 0);
-        assert!(fs::read(folder.path("a/site/engine/kerntime.wasm")).unwrap().starts_with(b"\0asm"));
+        assert!(
+            fs::read(folder.path("a/site/engine/kerntime.wasm")).unwrap().starts_with(b"\0asm")
+        );
         fs::write(folder.path("a/site/engine/kerntime.wasm"), "older").unwrap();
     }
 }

@@ -20,7 +20,11 @@ const BINARY = resolve(process.env.KERNTIME ?? join(ROOT, "target/debug/kerntime
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml" };
 
 const scratch = mkdtempSync(join(tmpdir(), "kerntime-page-"));
-process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+const servers = [];
+process.on("exit", () => {
+  servers.forEach((server) => server.kill());
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+});
 
 export function scratchPath(name) {
   mkdirSync(dirname(join(scratch, name)), { recursive: true });
@@ -59,7 +63,7 @@ export async function staticHost(intercept = () => false) {
 
 export async function nativeHost(...inputs) {
   const server = spawn(BINARY, ["view", "--no-open", ...inputs], { stdio: ["ignore", "pipe", "inherit"] });
-  process.on("exit", () => server.kill());
+  servers.push(server);
   for await (const url of createInterface(server.stdout)) return { url, stop: () => server.kill() };
   throw new Error("kerntime view printed no address");
 }

@@ -27,7 +27,8 @@ onPage("evidence comes first, and its files one by one", async (page) => {
 });
 
 onPage("the files come first, under other names", async (page) => {
-  await pick(page, write("renamed.json", tinyTrace()), write("renamed.txt", readFileSync(config)));
+  await pick(page, write("renamed.txt", readFileSync(config)));
+  await pick(page, write("renamed.json", tinyTrace()));
   await pick(page, evidence);
   await verdict(page, "Passed");
   await shows(page, ".checks", "found as renamed.json");
@@ -73,8 +74,6 @@ onPage("a qualification report is recomputed", async (page) => {
 });
 
 onPage("the page seals what the binary seals", async (page) => {
-  await pick(page, trace);
-  const sealed = scratchPath("run/alone.json");
-  kerntime("seal", trace, "-o", sealed);
-  assert.equal(await download(page, "evidence"), readFileSync(sealed, "utf8"));
+  await pick(page, trace, config);
+  assert.equal(await download(page, "evidence"), readFileSync(evidence, "utf8"));
 });

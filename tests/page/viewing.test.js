@@ -124,7 +124,7 @@ onBothEngines("a finding, a step and a kernel lead to their places", [SAMPLE], a
   await page.locator("#overview .causes a").first().click();
   await shows(page, "#details", `Range${ns(findings[0].evidence.end_ns - findings[0].evidence.start_ns)}`);
   await page.goBack();
-  await page.locator("#overview .chart a").nth(1).click();
+  await page.locator("#overview .chart a rect.compute").nth(1).click();
   await shows(page, "#details", `Kernels ran for${ns(steps[1].kernel_active_ns)}Range${ns(steps[1].window_ns)}`);
   await open(page, "kernels");
   await page.locator("#table a").first().click();

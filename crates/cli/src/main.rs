@@ -22,8 +22,8 @@ mod shard;
 mod stored;
 mod sweep;
 mod verify;
-mod workload_flags;
 mod view;
+mod workload_flags;
 
 use std::process::ExitCode;
 

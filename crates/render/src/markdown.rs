@@ -55,6 +55,7 @@ fn draw(block: &Block) -> String {
         Block::Table(table) => draw_table(table),
         Block::Chart(_) => String::new(),
         Block::Warning(message) => format!("> **Warning:** {}", escape(message)),
+        Block::Legend => crate::page::Part::legend(),
         Block::Note(text) | Block::Paragraph(text) | Block::Hint(text) => escape(text),
     }
 }

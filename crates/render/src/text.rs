@@ -44,7 +44,7 @@ fn belongs_to(block: &Block, previous: &Block) -> bool {
         (previous, block),
         (Block::Title(..), Block::Sha256(_))
             | (Block::Heading(..) | Block::Bar(_), _)
-            | (_, Block::Note(_) | Block::Hint(_))
+            | (_, Block::Note(_) | Block::Hint(_) | Block::Legend)
             | (Block::Warning(_), Block::Warning(_))
     )
 }
@@ -65,6 +65,7 @@ fn draw(block: &Block, view: &View) -> String {
         Block::Causes(causes) => Vec::from_iter(causes.iter().map(draw_cause)).join("\n"),
         Block::Bar(split) => format!("{INDENT}{}", bar(*split, BAR_WIDTH)),
         Block::Table(table) => draw_table(table, view),
+        Block::Legend => wrap(&Part::legend(), INDENT, INDENT),
         Block::Chart(_) => String::new(),
         Block::Warning(message) => {
             wrap(&format!("{} {}", paint(WARNING, "warning:"), printable(message)), "", INDENT)

@@ -10,8 +10,8 @@ pub mod job;
 mod metric;
 mod noise;
 pub mod parts;
-mod run_side;
 mod refusal;
+mod run_side;
 mod side;
 
 pub use benchmarks::recorded;

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use kerntime_evidence::Fingerprint;
-use kerntime_evidence::statement::{Stated, Statement};
+use kerntime_evidence::statement::{SealedLog, Stated, Statement};
 use kerntime_render::View;
+use kerntime_report::{FileNote, Refusal};
 use serde::{Deserialize, Serialize};
 
 use crate::Session;
 use crate::entry::{Entry, Holding};
-use crate::session::report_of;
+use crate::session::{failure, report_of};
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,7 +29,12 @@ pub struct Download {
 
 impl Session {
     pub(crate) fn download(&self, format: Format) -> Result<Download, String> {
-        let report = self.report();
+        let report = &mut self.report().clone();
+        let has_evidence = self.has_evidence();
+        report.errors.extend(self.entries.iter().filter_map(|entry| {
+            let message = failure(entry, has_evidence)?.to_owned();
+            Some(FileNote { file: entry.file.name.clone(), message })
+        }));
         let (name, text) = match format {
             Format::Json => ("report.json", kerntime_render::json(report)),
             Format::Html => ("report.html", kerntime_render::html::report(report)),
@@ -40,40 +46,50 @@ impl Session {
 
     /// Its paths start from the folder that was given, or from the one above several.
     fn seal(&self) -> Result<String, String> {
-        if let Some(failure) = self.failures().first() {
-            return Err(format!("{} gave no result; remove it, and seal the rest", failure.file));
-        }
-        let is_sealed = |entry: &&Entry| {
-            entry.evidence.is_none() && !matches!(entry.holding, Holding::Stored(_))
-        };
-        let sealed = self.entries.iter().filter(is_sealed);
+        let is_earlier =
+            |it: &Entry| it.results().is_none() && (it.evidence.is_some() || it.stored().is_some());
+        let sealed = self.entries.iter().filter(|it| !is_earlier(it) && !it.is_dismissed);
         if sealed.clone().all(|entry| entry.results().is_none()) {
             return Err("evidence is made from traces and logs; add them".to_owned());
         }
         let is_one_folder =
             self.entries.iter().all(|it| it.file.folder == self.entries[0].file.folder);
-        let (mut subjects, mut traces) = (BTreeMap::new(), Vec::new());
+        let (mut subjects, mut traces, mut logs) = (BTreeMap::new(), Vec::new(), Vec::new());
         for entry in sealed.clone() {
             let name = if is_one_folder { entry.file.name.clone() } else { entry.path() };
-            let fingerprint = match entry.results().and_then(|report| report.traces.first()) {
-                Some(trace) => {
-                    traces.push(name.clone());
-                    Fingerprint {
-                        size_bytes: trace.analysis.size_bytes,
-                        sha256: trace.analysis.sha256.clone(),
-                    }
-                }
-                None => Fingerprint::of(
-                    entry.file.source.bytes().map_err(|why| format!("{name}: {why}"))?,
-                )
-                .map_err(|error| format!("{name}: cannot be read: {error}"))?,
-            };
+            let fingerprint = fingerprint(entry).map_err(|why| format!("{name}: {why}"))?;
             if subjects.insert(name.clone(), fingerprint).is_some() {
                 return Err(format!("two files are called {name}; remove or rename one"));
+            }
+            match entry.results() {
+                Some(report) if report.traces.is_empty() => {
+                    logs.push(SealedLog { subject: name, file: entry.file.name.clone() })
+                }
+                Some(_) => traces.push(name),
+                None => {}
             }
         }
         let statement =
             Statement::seal(subjects, report_of(sealed), traces, &self.options, Stated::default());
-        Ok(kerntime_render::verification::evidence(&statement))
+        Ok(kerntime_render::verification::evidence(&statement.with_logs(logs, &self.run_options)))
+    }
+}
+
+/// Of the bytes that the results came from, if it has any.
+fn fingerprint(entry: &Entry) -> Result<Fingerprint, String> {
+    let origin = match &entry.holding {
+        Holding::Nothing(Refusal::Failed(_)) => {
+            return Err("it gave no result; remove it, and seal the rest".to_owned());
+        }
+        Holding::Results(report) => match report.traces.first() {
+            Some(trace) => Some((trace.analysis.size_bytes, trace.analysis.sha256.clone())),
+            None => report.runs.origin(),
+        },
+        _ => None,
+    };
+    match origin {
+        Some((size_bytes, sha256)) => Ok(Fingerprint { size_bytes, sha256 }),
+        None => Fingerprint::of(entry.file.source.bytes()?)
+            .map_err(|error| format!("cannot be read: {error}")),
     }
 }

@@ -52,6 +52,8 @@ pub(crate) struct Entry {
     pub file: File,
     pub holding: Holding,
     pub evidence: Option<Evidence>,
+    /// Its failure was seen. It stays only because evidence may yet speak of it.
+    pub is_dismissed: bool,
 }
 
 pub(crate) enum Holding {
@@ -66,13 +68,18 @@ impl Entry {
     pub fn of_trace(id: u32, file: File, analysis: Analysis) -> Self {
         let traces = vec![TraceReport { file: file.name.clone(), analysis }];
         let holding = Holding::Results(Box::new(Report { traces, ..Report::default() }));
-        Self { id, file, holding, evidence: None }
+        Self { id, file, holding, evidence: None, is_dismissed: false }
     }
 
     /// What is no trace may be a report or evidence, and a published result is evidence too.
-    pub fn of_other(id: u32, file: File, runs: Result<Runs, Refusal>) -> Self {
+    pub fn of_other(
+        id: u32,
+        file: File,
+        runs: Result<Runs, Refusal>,
+        options: &kerntime_runs::Options,
+    ) -> Self {
         let document = document(&file).unwrap_or_default();
-        let evidence = Evidence::parse(&document);
+        let evidence = Evidence::parse_with(&document, options);
         let text = |max_bytes| kerntime_trace::read_text(&document[..], max_bytes).ok();
         let is_ours = text(HEAD_BYTES).is_some_and(|head| Report::may_start(&head));
         let stored = is_ours.then(|| Report::from_stored(&text(MAX_DOCUMENT_BYTES)?)).flatten();
@@ -85,7 +92,7 @@ impl Entry {
             }
             (Err(refusal), None, _) => Holding::Nothing(refusal),
         };
-        Self { id, file, holding, evidence: evidence.ok() }
+        Self { id, file, holding, evidence: evidence.ok(), is_dismissed: false }
     }
 
     pub fn results(&self) -> Option<&Report> {
@@ -94,6 +101,10 @@ impl Entry {
 
     pub fn stored(&self) -> Option<&Report> {
         if let Holding::Stored(report) = &self.holding { Some(report) } else { None }
+    }
+
+    pub fn part(&self) -> Option<&Report> {
+        self.stored().filter(|report| report.shard.is_some())
     }
 
     /// Its name, with its folder's.

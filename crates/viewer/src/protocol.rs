@@ -47,6 +47,10 @@ impl Session {
                 self.retain(|entry| Some(entry.id) != request.file);
                 json(&self.state())
             }
+            "dismiss" => {
+                self.dismiss(request.file);
+                json(&self.state())
+            }
             "overview" => json(&match request.trace {
                 Some(trace) => {
                     pieces::trace(self.report().traces.get(trace).ok_or(NO_TRACE)?, trace)

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use kerntime_analysis::{Options, Trace, internal};
-use kerntime_report::{Content, FileNote, Refusal, Report};
+use kerntime_report::{Content, FileNote, Refusal, Report, parts};
 
 use crate::entry::{Entry, File, Holding, Results};
 use crate::timeline::Timeline;
@@ -42,8 +42,8 @@ impl Session {
                 self.open = trace.map(|trace| (id, Open::Read(trace)));
                 Entry::of_trace(id, file, *analysis)
             }
-            Ok(Results::Runs(runs)) => Entry::of_other(id, file, Ok(runs)),
-            Err(refusal) => Entry::of_other(id, file, Err(refusal)),
+            Ok(Results::Runs(runs)) => Entry::of_other(id, file, Ok(runs), &self.run_options),
+            Err(refusal) => Entry::of_other(id, file, Err(refusal), &self.run_options),
         };
         self.retain(|earlier| {
             earlier.file.name != entry.file.name || !earlier.is_replaced_by(&entry)
@@ -71,6 +71,14 @@ impl Session {
         self.entries.iter().filter_map(failure).collect()
     }
 
+    /// The failure of one file, or of all.
+    pub(crate) fn dismiss(&mut self, file: Option<u32>) {
+        let has_evidence = self.has_evidence();
+        for entry in self.entries.iter_mut().filter(|it| file.is_none_or(|id| id == it.id)) {
+            entry.is_dismissed |= failure(entry, has_evidence).is_some();
+        }
+    }
+
     pub(crate) fn retain(&mut self, keeps: impl Fn(&Entry) -> bool) {
         self.entries.retain(keeps);
         (self.report, self.verification) = Default::default();
@@ -84,19 +92,19 @@ impl Session {
         self.entries.iter().any(|entry| entry.evidence.is_some())
     }
 
-    /// What `kerntime report` would give for these files.
+    /// What `kerntime report` would give, but for the files that failed, which are shown apart.
     pub(crate) fn report(&self) -> &Report {
         self.report.get_or_init(|| {
             let mut report = report_of(self.entries.iter());
             let has_evidence = self.has_evidence();
-            for entry in self.entries.iter().filter(|entry| entry.evidence.is_none()) {
-                let Holding::Nothing(refusal) = &entry.holding else { continue };
-                let note = FileNote {
-                    file: entry.file.name.clone(),
-                    message: refusal.message().to_owned(),
-                };
-                let is_error = failure(entry, has_evidence).is_some();
-                if is_error { &mut report.errors } else { &mut report.skipped }.push(note);
+            for entry in self.entries.iter().filter(|it| it.evidence.is_none() && !it.is_dismissed)
+            {
+                if let (Holding::Nothing(refusal), None) =
+                    (&entry.holding, failure(entry, has_evidence))
+                {
+                    let (file, message) = (entry.file.name.clone(), refusal.message().to_owned());
+                    report.skipped.push(FileNote { file, message });
+                }
             }
             report
         })
@@ -136,20 +144,27 @@ impl Session {
     }
 }
 
-/// A report that lies beside its traces would count them twice, so stored ones stand only alone.
+/// A report that lies beside its traces, or beside its parts, would count them twice.
 pub(crate) fn report_of<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) -> Report {
-    let has_results = entries.clone().any(|entry| entry.results().is_some());
-    let mut report = Report::default();
-    for part in entries.filter_map(if has_results { Entry::results } else { Entry::stored }) {
-        report.absorb(part.clone());
+    let named = |held: fn(&Entry) -> Option<&Report>| {
+        Vec::from_iter(entries.clone().filter_map(|it| Some((it.path(), held(it)?.clone()))))
+    };
+    let mut held = [Entry::results, Entry::part, Entry::stored].into_iter().map(named);
+    let mut reports = held.find(|reports| !reports.is_empty()).unwrap_or_default();
+    let mut whole = Report::default();
+    match parts::join(reports.iter_mut().map(|(name, report)| (name.clone(), report))) {
+        Ok(()) => reports.into_iter().for_each(|(_, report)| whole.absorb(report)),
+        Err(error) => whole
+            .errors
+            .push(FileNote { file: "these parts".to_owned(), message: error.to_string() }),
     }
-    report
+    whole
 }
 
 /// Any file may be what evidence speaks of, and any may lie in a folder.
 pub(crate) fn failure(entry: &Entry, has_evidence: bool) -> Option<&str> {
     match &entry.holding {
-        _ if entry.evidence.is_some() => None,
+        _ if entry.evidence.is_some() || entry.is_dismissed => None,
         Holding::Nothing(Refusal::Skipped(_)) if has_evidence || entry.file.folder.is_some() => {
             None
         }

@@ -29,7 +29,10 @@ pub fn test(binary: &Path) -> Result<()> {
     let mut node = match node(binary)? {
         Ok(node) => node,
         Err(lacking) => {
-            anyhow::ensure!(std::env::var_os("KERNTIME_NO_SKIPS").is_none(), "the page's tests need {lacking}");
+            anyhow::ensure!(
+                std::env::var_os("KERNTIME_NO_SKIPS").is_none(),
+                "the page's tests need {lacking}"
+            );
             println!("SKIPPED: the page's tests, which need {lacking}");
             return Ok(());
         }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::links::Links;
 use crate::escape::printable;
-use crate::page::{Align, Block, Cause, Cell, Split, Table, View};
+use crate::page::{Align, Block, Cause, Cell, Part, Split, Table, View};
 use crate::svg::{self, percent};
 use crate::text::elide;
 use crate::units;
@@ -65,10 +65,23 @@ pub(super) fn draw(block: &Block, links: Links) -> Markup {
             Block::Bar(split) => (bar(*split)),
             Block::Table(all) => (table(all, all.rows.iter().map(|cells| Row::plain(cells)))),
             Block::Chart(chart) => (svg::figure(chart, &|place| links.to_place(place))),
-            Block::Warning(message) => p.warning { strong { "Warning: " } (printable(message)) },
-            Block::Note(text) => p.quiet { (printable(text)) },
-            Block::Paragraph(text) => p { (printable(text)) },
+            Block::Warning(message) => p.warning { strong { "Warning: " } (prose(message)) },
+            Block::Legend => ul.legend { @for part in Part::ALL { li { (draw_cell(&Cell::Legend(part))) } } },
+            Block::Note(text) => p.quiet { (prose(text)) },
+            Block::Paragraph(text) => p { (prose(text)) },
             Block::Hint(_) => {},
+        }
+    }
+}
+
+/// A sentence that was written for a terminal, with its names as code and no advice to use --full.
+fn prose(text: &str) -> Markup {
+    let text =
+        text.rsplit_once("; --full ").map_or(text.to_owned(), |(kept, _)| format!("{kept}."));
+    let is_paired = text.matches('`').count().is_multiple_of(2);
+    html! {
+        @for (at, part) in text.split(|it| is_paired && it == '`').enumerate() {
+            @if at % 2 == 1 { code { (printable(part)) } } @else { (printable(part)) }
         }
     }
 }
@@ -86,8 +99,8 @@ pub(super) fn causes<'a>(causes: impl Iterator<Item = (&'a Cause, Option<String>
                         span.tag { (printable(code)) } (printable(cost))
                         @if let Some(href) = href { a href=(href) { "Show in timeline" } }
                     }
-                    p { (printable(message)) }
-                    p.quiet { strong { "Try: " } (printable(advice)) }
+                    p { (prose(message)) }
+                    p.quiet { strong { "Try: " } (prose(advice)) }
                 }
             }
         }

@@ -125,7 +125,7 @@ impl Gpu<'_> {
                 div.columns { @for chart in charts::histories(device) { (draw(&chart)) } }
                 (blocks::draw_all(&tables::nvml(device), links))
                 @if !device.steps.is_empty() {
-                    details { summary { "Steps" } (self.steps()) }
+                    details { summary { "Each step" } (self.steps()) }
                 }
                 @for (title, name) in &TABLES[if detail == Detail::Tables { 0 } else { 2 }..] {
                     @let listing = Listing::of(*name, device);

@@ -9,7 +9,6 @@ pub(crate) struct Chart {
     pub plot: Plot,
 }
 
-#[allow(dead_code)]
 pub(crate) enum Plot {
     Lines {
         x: Axis,

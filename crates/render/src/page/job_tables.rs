@@ -90,9 +90,9 @@ pub(super) fn ranks(job: &Job, traces: &[TraceReport], view: &View) -> Vec<Block
         (false, true) => format!("The {RANKS_LISTED} with the lowest compute ratios."),
         (false, false) => String::new(),
     };
-    let notes = [Some(super::overview::legend()), Some(order), start_skew(job)];
+    let notes = [Some(order), start_skew(job)];
     let notes = notes.into_iter().flatten().filter(|note| !note.is_empty()).map(Block::Note);
-    [Block::Table(Table::new(columns, rows))].into_iter().chain(notes).collect()
+    [Block::Table(Table::new(columns, rows)), Block::Legend].into_iter().chain(notes).collect()
 }
 
 /// If it is over 1% of a step.

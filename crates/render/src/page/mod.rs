@@ -48,6 +48,8 @@ pub(crate) enum Block {
     Causes(Vec<Cause>),
     Bar(Split),
     Table(Table),
+    /// What the parts of the bars in a table are.
+    Legend,
     Chart(chart::Chart),
     Warning(String),
     /// A remark on the block before it.
@@ -128,6 +130,10 @@ impl Part {
     /// Shades, so that bars read without colour.
     pub fn symbol(self) -> &'static str {
         ["█", "▓", "▒", "░"][self as usize]
+    }
+
+    pub fn legend() -> String {
+        Self::ALL.map(|part| format!("{} {}", part.symbol(), part.label())).join("  ")
     }
 
     /// The name of its colour in the style sheets.

@@ -7,7 +7,7 @@ use kerntime_analysis::{Device, Finding, WindowSource};
 use kerntime_report::TraceReport;
 
 use super::Align::{Left, Right};
-use super::{Block, Cell, Part, Split, Table, View, device, findings};
+use super::{Block, Cell, Split, Table, View, device, findings};
 use crate::units::{self, UNKNOWN, duration, percent};
 
 const ROWS_LISTED: usize = 16;
@@ -62,7 +62,7 @@ pub(super) fn of_traces(traces: &[TraceReport], view: &View, blocks: &mut Vec<Bl
     blocks.push(Block::Title(units::counted(traces.len(), "trace"), facts));
     if !gpus.is_empty() {
         blocks.push(Block::Table(table(&gpus)));
-        blocks.push(Block::Note(legend()));
+        blocks.push(Block::Legend);
         blocks
             .extend(notes(&gpus, "Pass one file, or --full, for idle causes, steps and kernels."));
     }
@@ -72,10 +72,6 @@ pub(super) fn of_traces(traces: &[TraceReport], view: &View, blocks: &mut Vec<Bl
         blocks.push(Block::Table(Table::new([("SHA-256", Left), ("File", Left)], rows)));
     }
     blocks.extend(warnings(traces));
-}
-
-pub(super) fn legend() -> String {
-    Part::ALL.map(|part| format!("{} {}", part.symbol(), part.label())).join("  ")
 }
 
 /// The findings of a job's traces, in one sentence.
@@ -186,9 +182,8 @@ fn notes(gpus: &[Gpu], hint: &str) -> impl Iterator<Item = Block> {
                 units::counted(gpus.len(), "GPU")
             )
         }),
-        Some(hint.to_owned()),
     ];
-    notes.into_iter().flatten().map(Block::Note)
+    notes.into_iter().flatten().map(Block::Note).chain([Block::Hint(hint.to_owned())])
 }
 
 fn worst_of_each_cause<'a>(

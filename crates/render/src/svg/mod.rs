@@ -6,17 +6,12 @@ mod heat_map;
 mod lines;
 mod scale;
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Markup, html};
 
 use crate::escape::printable;
 use crate::page::chart::{Chart, Place, Plot};
 
 pub(crate) const STYLE: &str = include_str!("chart.css");
-const STANDALONE_WIDTH: u32 = 720;
-const MARGIN: u32 = 20;
-/// Room for the labels of an axis on the left; `chart.css` has the same.
-const GUTTER: u32 = 72;
-const LINE_HEIGHT: u32 = 18;
 
 /// Where a click on a place leads.
 pub(crate) type Href<'a> = &'a dyn Fn(&Place) -> Option<String>;
@@ -56,28 +51,6 @@ pub(crate) fn figure(chart: &Chart, href: Href) -> Markup {
             }
         }
     }
-}
-
-/// An SVG file.
-#[allow(dead_code)]
-pub(crate) fn standalone(chart: &Chart) -> String {
-    let Drawing { shapes, height, has_gutter, legend } = draw(&chart.plot, &|_| None);
-    let (left, top) = (MARGIN + if has_gutter { GUTTER } else { 0 }, MARGIN + 2 * LINE_HEIGHT);
-    let legend_line = |line: usize| top + height + line as u32 * LINE_HEIGHT + MARGIN / 2;
-    let whole_height = legend_line(legend.len()) + MARGIN / 2;
-    let file = html! {
-        svg.chart xmlns="http://www.w3.org/2000/svg" width=(STANDALONE_WIDTH) height=(whole_height) {
-            style { (PreEscaped(STYLE)) }
-            rect.paper width="100%" height="100%" {}
-            text.title x=(MARGIN) y=(MARGIN + 12) { (printable(&chart.title)) }
-            svg x=(left) y=(top) width=(STANDALONE_WIDTH - left - MARGIN) height=(height) { (shapes) }
-            @for (line, (class, name)) in legend.iter().enumerate() {
-                rect class=(class) x=(left) y=(legend_line(line)) width="10" height="10" rx="2" {}
-                text x=(left + 16) y=(legend_line(line) + 9) { (printable(name)) }
-            }
-        }
-    };
-    file.into_string() + "\n"
 }
 
 /// A share of the width, as an attribute.

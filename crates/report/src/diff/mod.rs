@@ -97,17 +97,19 @@ pub fn checked(before: &Given, after: &Given) -> Result<Diff, String> {
             let within = if is_named { String::new() } else { format!("{}: ", error.file) };
             return Err(format!("{label}: {within}{}", error.message));
         }
-        if report.traces.iter().all(|trace| trace.analysis.devices.is_empty()) {
+        if report.runs.is_empty()
+            && report.traces.iter().all(|trace| trace.analysis.devices.is_empty())
+        {
             return Err(format!(
                 "{label}: it has no GPU work to compare; `kerntime report` says why"
             ));
         }
     }
     let diff = diff(before, after);
-    if diff.devices.is_empty() {
+    if diff.devices.is_empty() && diff.runs.is_empty() {
         let (before, after) = (&before.label, &after.label);
         return Err(format!(
-            "{before} and {after} have no rank or GPU in common; name one file of each"
+            "{before} and {after} have no rank or GPU in common, and no measured run; name one file of each"
         ));
     }
     Ok(diff)

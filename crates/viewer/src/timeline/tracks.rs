@@ -49,10 +49,12 @@ pub fn of_trace(trace: &Trace, merged: &Merged, analysis: &Analysis) -> Vec<Trac
     let mut tracks = Vec::new();
     for (position, device) in merged.devices.iter().enumerate() {
         let results = analysis.devices.get(position);
-        let group = match results.and_then(|it| it.name.as_ref()) {
-            Some(name) => format!("GPU {} · {name}", device.device),
-            None => format!("GPU {}", device.device),
-        };
+        let facts = [
+            Some(format!("GPU {}", device.device)),
+            results.and_then(|it| Some(format!("rank {}", it.rank?))),
+            results.and_then(|it| it.name.clone()),
+        ];
+        let group = Vec::from_iter(facts.into_iter().flatten()).join(" · ");
         let steps = results.into_iter().flat_map(|it| steps(it, merged.extent));
         tracks.push(Track::new(Owner::Steps(position), &group, "Steps", steps));
         tracks.push(Track::new(Owner::Activity(position), &group, "Activity", [].into_iter()));

@@ -1,31 +1,22 @@
 //! `cargo xtask bench`: every figure is a ratio to a peer that ran in turn with it.
 
 mod measure;
+mod page;
 mod query;
 mod ranks;
-mod page;
 mod record;
 mod report;
 mod traces;
 mod verify;
 
 use anyhow::{Result, ensure};
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 #[derive(Args)]
 pub struct Flags {
-    /// Time recording alone
-    #[arg(long)]
-    only_record: bool,
-    /// Time a job of 1,024 ranks alone
-    #[arg(long)]
-    only_ranks: bool,
-    /// Time `query` alone
-    #[arg(long)]
-    only_query: bool,
-    /// Time the page alone
-    #[arg(long)]
-    only_page: bool,
+    /// Time these parts alone
+    #[arg(long, value_enum, value_delimiter = ',')]
+    only: Vec<Part>,
     /// The size of the trace
     #[arg(long, default_value_t = 250)]
     megabytes: u64,
@@ -41,6 +32,16 @@ pub struct Flags {
     /// A Python that has HolisticTraceAnalysis, to run that once as well
     #[arg(long, value_name = "PYTHON")]
     hta: Option<std::path::PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    Report,
+    Verify,
+    Page,
+    Ranks,
+    Record,
+    Query,
 }
 
 /// The targets, printed as they are checked.
@@ -69,19 +70,15 @@ impl Targets {
 
 pub fn run(flags: &Flags) -> Result<()> {
     let mut targets = Targets::default();
-    let all = !(flags.only_record || flags.only_ranks || flags.only_query);
-    if all || flags.only_ranks {
-        ranks::run(flags, &mut targets)?;
-    }
-    if all {
-        report::run(flags, &mut targets)?;
-        verify::run(flags, &mut targets)?;
-    }
-    if all || flags.only_record {
-        record::run(&mut targets)?;
-    }
-    if all || flags.only_query {
-        query::run(flags, &mut targets)?;
+    for part in if flags.only.is_empty() { Part::value_variants() } else { &flags.only } {
+        match part {
+            Part::Report => report::run(flags, &mut targets)?,
+            Part::Verify => verify::run(flags, &mut targets)?,
+            Part::Page => page::run(flags, &mut targets)?,
+            Part::Ranks => ranks::run(flags, &mut targets)?,
+            Part::Query => query::run(flags, &mut targets)?,
+            Part::Record => record::run(&mut targets)?,
+        }
     }
     ensure!(targets.missed == 0, "{} of the targets were missed", targets.missed);
     Ok(())

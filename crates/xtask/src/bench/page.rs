@@ -20,7 +20,9 @@ pub fn run(flags: &Flags, targets: &mut Targets) -> Result<()> {
         }
     };
     let trace = BenchTrace::new(flags.megabytes, flags.simulated)?;
-    let huge = (!flags.no_scaling).then(|| BenchTrace::new(HUGE_MEGABYTES, flags.simulated)).transpose()?;
+    let huge = (!flags.no_scaling)
+        .then(|| BenchTrace::new(HUGE_MEGABYTES, flags.simulated))
+        .transpose()?;
     println!("The page, on {:.0} MB: {}", trace.size_bytes / 1e6, trace.origin);
     node.arg("bench.js").arg(flags.runs.to_string()).arg(&trace.path);
     let output = node.args(huge.iter().map(|huge| &huge.path)).stderr(Stdio::inherit()).output()?;
