@@ -1,7 +1,7 @@
 //! Any two of the folders and files given, as `kerntime diff` compares them.
 
 use kerntime_render::html::pieces;
-use kerntime_report::{Given, diff};
+use kerntime_report::{Given, Report, diff, job};
 
 use crate::Session;
 use crate::entry::Entry;
@@ -24,15 +24,17 @@ impl Sides<'_> {
         }
     }
 
-    /// Two things were given, and they are not two ranks of one job, nor logs of different kinds.
-    pub fn are_before_and_after(&self) -> bool {
+    /// Two things with traces were given, and they are not ranks of one job.
+    pub fn are_before_and_after(&self, together: &Report) -> bool {
         let first_rank = |side: &[&Entry]| {
             let reports = side.iter().filter_map(|entry| entry.results().or(entry.stored()));
             reports.flat_map(|report| &report.traces).map(|trace| trace.analysis.rank).min()
         };
-        self.given == 2
-            && first_rank(&self.members[0])
-                .is_some_and(|rank| Some(rank) == first_rank(&self.members[1]))
+        let [before, after] = &self.members[..self.given] else { return false };
+        let ranks = first_rank(before).zip(first_rank(after));
+        ranks.is_some_and(|(before, after)| {
+            before == after || job::jobs(&together.traces).is_empty()
+        })
     }
 }
 

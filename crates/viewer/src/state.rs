@@ -61,7 +61,7 @@ impl Session {
             traces: traces.collect(),
             start: match () {
                 () if came_to_verify || !self.has_results() => "verify",
-                () if sides.are_before_and_after() => "compare",
+                () if sides.are_before_and_after(self.report()) => "compare",
                 () => "overview",
             },
             pair: sides.pair(),

@@ -75,7 +75,7 @@ pub(super) fn draw(block: &Block, links: Links) -> Markup {
 }
 
 /// A sentence that was written for a terminal, with its names as code and no advice to use --full.
-fn prose(text: &str) -> Markup {
+pub(super) fn prose(text: &str) -> Markup {
     let text =
         text.rsplit_once("; --full ").map_or(text.to_owned(), |(kept, _)| format!("{kept}."));
     let is_paired = text.matches('`').count().is_multiple_of(2);

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use kerntime_evidence::{Check, Status, Verdict, Verification};
 use maud::{Markup, html};
 
+use super::blocks::prose;
 use crate::escape::printable;
 use crate::page::verification::{STATUSES, detail};
 use crate::svg::percent;
@@ -99,7 +100,7 @@ fn rows(checks: &[&Check]) -> Markup {
                 li {
                     span class={ "tag " (word(check.status)) } { (word(check.status)) }
                     code { (printable(&check.claim)) }
-                    span.quiet { (elide(&printable(&detail(check)), 600)) }
+                    span.quiet { (prose(&elide(&detail(check), 600))) }
                 }
             }
         }

@@ -106,7 +106,8 @@ pub fn checked(before: &Given, after: &Given) -> Result<Diff, String> {
         }
     }
     let diff = diff(before, after);
-    if diff.devices.is_empty() && diff.runs.is_empty() {
+    let has_failure = diff.warnings.iter().any(|warning| warning.code == "attempt_not_passed");
+    if diff.devices.is_empty() && diff.runs.is_empty() && !has_failure {
         let (before, after) = (&before.label, &after.label);
         return Err(format!(
             "{before} and {after} have no rank or GPU in common, and no measured run; name one file of each"

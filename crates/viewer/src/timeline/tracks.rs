@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use kerntime_analysis::internal::{Merged, MergedDevice};
 use kerntime_analysis::{Analysis, Device};
 use kerntime_render::printable;
@@ -65,17 +66,21 @@ pub fn of_trace(trace: &Trace, merged: &Merged, analysis: &Analysis) -> Vec<Trac
         }
     }
 
-    // Within a process, the threads that drive the GPU come first.
+    // The processes and threads that drive a GPU come first.
+    let drivers = HashSet::from_iter(
+        trace.threads.iter().filter_map(|it| it.calls.first().map(|_| it.process)),
+    );
     let mut threads = Vec::from_iter(trace.threads.iter().enumerate());
     let natural = |name| (trace.names.get(name).len(), trace.names.get(name));
-    threads.sort_by_key(|(_, it)| (natural(it.process), it.calls.is_empty(), natural(it.id)));
-    let has_calls = trace.calls().next().is_some();
+    threads.sort_by_key(|(_, it)| {
+        (!drivers.contains(&it.process), natural(it.process), it.calls.is_empty(), natural(it.id))
+    });
     for (position, thread) in threads {
         let group = format!("Host · process {}", trace.names.get(thread.process));
         let title = format!("Thread {}", trace.names.get(thread.id));
         let [python, others] = host(thread, &shades);
         let others = Track::new(Owner::Thread(position), &group, &title, others);
-        tracks.push(others.folded(has_calls && thread.calls.is_empty()));
+        tracks.push(others.folded(!drivers.is_empty() && thread.calls.is_empty()));
         let title = format!("Python {}", trace.names.get(thread.id));
         tracks.push(Track::new(Owner::Python(position), &group, &title, python).folded(true));
     }
