@@ -106,6 +106,7 @@ fn a_faulty_query_is_refused_before_any_input_is_read() {
         ("WITH steps AS (SELECT 1) SELECT * FROM steps", &["another name"]),
         (&format!("SELECT {long} 1"), &["2000"]),
         (&format!("SELECT {deep} 1"), &["nested too deeply"]),
+        ("--fromat", &["--fromat", "--help"]),
         ("a.json", &["the SQL comes first"]),
     ] {
         let run = folder.run(&["query", sql, "missing.json"]);

@@ -26,6 +26,11 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     if format == Format::Parquet {
         spare_terminal(&destination)?;
     }
+    ensure!(
+        !flags.sql.starts_with('-') || flags.sql.contains('\n'),
+        "{} is neither SQL nor a flag; see `kerntime query --help`",
+        flags.sql
+    );
     let query = Query::parse(&flags.sql).with_context(|| match Path::new(&flags.sql).exists() {
         true => "the SQL comes first, then the inputs",
         false => IN_QUERY,

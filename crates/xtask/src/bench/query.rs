@@ -15,14 +15,15 @@ use crate::shell;
 const DUCKDB: &str = "duckdb==2.0.1";
 const OURS: &str = "SELECT name, count(*) AS runs, sum(duration_ns) AS total_ns \
                     FROM kernels GROUP BY name ORDER BY name";
-/// The quickest form that we found. `read_json`, with a schema or without, is slower.
+/// The quickest of six forms that we tried. Without `MATERIALIZED` it takes over 20 GB.
 const THEIRS: &str = r#"
 import duckdb, json, sys
 rows = duckdb.connect(config={"autoinstall_known_extensions": False}).execute("""
+    WITH trace AS MATERIALIZED (SELECT from_json(content,
+        '{"traceEvents": [{"cat": "VARCHAR", "name": "VARCHAR", "dur": "DOUBLE"}]}'
+    ) AS parsed FROM read_text(?))
     SELECT e.name, count(*), sum(round(e.dur * 1000)::BIGINT)
-    FROM (SELECT unnest(from_json(content,
-              '{"traceEvents": [{"cat": "VARCHAR", "name": "VARCHAR", "dur": "DOUBLE"}]}'
-          ).traceEvents) AS e FROM read_text(?))
+    FROM (SELECT unnest(parsed.traceEvents) AS e FROM trace)
     WHERE e.cat = 'kernel' GROUP BY 1 ORDER BY 1""", [sys.argv[1]]).fetchall()
 print(json.dumps([dict(zip(["name", "runs", "total_ns"], row)) for row in rows]))"#;
 
