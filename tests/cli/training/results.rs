@@ -49,6 +49,16 @@ fn the_best_the_frontier_and_scaling() {
 }
 
 #[test]
+fn a_long_grid_shows_its_fastest_and_says_what_is_left_out() {
+    let folder = with_job();
+    let values = Vec::from_iter((1..=18).map(|it| it.to_string())).join(",");
+    let text =
+        folder.sweep(&format!("-o out --param slow={values} -- sh job.sh 1 1 {{slow}}")).stdout;
+    assert!(text.contains("And 2 more") && !text.contains("slow=17"), "{text}");
+    assert!(folder.words("out --format html").stdout.contains("slow=18"));
+}
+
+#[test]
 fn steps_and_their_split_come_from_a_trace() {
     let folder = traced();
     let attempt = folder.benchmark("out")["attempts"][0].take();

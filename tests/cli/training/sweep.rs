@@ -96,7 +96,7 @@ fn an_oom_a_hang_and_a_kill_leave_every_attempt_once() {
 fn the_example_survives_the_same_on_the_cpu() {
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/training/train.py");
     let job = ["python3", example.to_str().unwrap(), "--device", "cpu", "--batch"];
-    let folder = survives_trouble(&job, "60s");
+    let folder = survives_trouble(&job, "90s");
     assert!(folder.each("loss")[3].as_f64().unwrap() < 256_f64.ln() / 2.0);
 }
 

@@ -103,6 +103,7 @@ impl Flags {
                 .into_iter()
                 .filter_map(|(flag, name)| is_wanted(flag).then_some(name))
                 .collect(),
+            ..View::default()
         }
     }
 }

@@ -12,6 +12,8 @@ const WIDTH: usize = 720;
 const MARGIN: usize = 20;
 const LINE: usize = 22;
 const LINE_CHARS: usize = 105;
+/// Where each entry starts; communication has the longest name, and comes first or second.
+const LEGEND: [usize; 4] = [0, 215, 430, 590];
 
 pub(super) fn draw(name: &str, attempt: &Attempt) -> String {
     let (figures, split) = (page::figures(attempt), page::split(attempt));
@@ -37,8 +39,8 @@ pub(super) fn draw(name: &str, attempt: &Attempt) -> String {
                 svg x=(MARGIN) y=(baseline(bar)) width=(WIDTH - 2 * MARGIN) height=(2 * LINE) {
                     @for (at, (part, from, share)) in split.shares_of(split.total_ns()).enumerate() {
                         rect class=(part.class()) x=(percent(from)) width=(percent(share)) height="14" {}
-                        rect class=(part.class()) x=(at * 185) y="23" width="10" height="10" rx="2" {}
-                        text x=(at * 185 + 14) y="32" { (part.label()) " " (percent_of(split.ns(part), split.total_ns())) }
+                        rect class=(part.class()) x=(LEGEND[at]) y="23" width="10" height="10" rx="2" {}
+                        text x=(LEGEND[at] + 14) y="32" { (part.label()) " " (percent_of(split.ns(part), split.total_ns())) }
                     }
                 }
             }

@@ -12,7 +12,7 @@ use crate::page::{self, View};
 const TRACES_IN_FULL: usize = 8;
 
 pub(super) fn of_report(report: &Report, links: Links) -> Markup {
-    let view = View::default();
+    let view = View { scrolls: true, ..View::default() };
     let in_file = links != Links::Timeline;
     let detail = match report.traces.len() {
         _ if !in_file => Detail::Summary,

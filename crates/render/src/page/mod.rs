@@ -29,6 +29,8 @@ pub struct View {
     pub full: bool,
     /// Tables to show for each device, in place of its summary.
     pub tables: Vec<TableName>,
+    /// Whether it is drawn on a page that scrolls, where a benchmark's tables may be longer.
+    pub scrolls: bool,
 }
 
 impl View {

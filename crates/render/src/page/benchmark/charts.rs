@@ -37,7 +37,11 @@ impl Shown<'_> {
         let load = self.benchmark.load()?;
         let along = self.benchmark.along(load).into_iter().map(|(others, line)| {
             let top = line.iter().filter_map(|point| point.1.value).fold(0.0, f64::max);
-            let points = Vec::from_iter(line.iter().filter_map(|&(x, it)| Some((x, value(it)?))));
+            // Settings that differ only in accumulation share a place; the highest is drawn.
+            let places = line.chunk_by(|a, b| a.0 == b.0).filter_map(|same| {
+                Some((same[0].0, same.iter().filter_map(|it| value(it.1)).reduce(f64::max)?))
+            });
+            let points = Vec::from_iter(places);
             (top, Series { name: self.label(&others), points })
         });
         let mut all = Vec::from_iter(along.filter(|(_, series)| series.points.len() > 1));

@@ -15,6 +15,8 @@ use crate::units;
 /// Rows of a table in a summary.
 const LISTED: usize = 16;
 const FAILURES_LISTED: usize = 4;
+/// How many times longer a table may be on a page that scrolls.
+const ROOM_ON_A_PAGE: usize = 4;
 
 pub(super) fn blocks(report: &Report, view: &View) -> Vec<Block> {
     let mut blocks = Vec::new();
@@ -35,6 +37,7 @@ struct Shown<'a> {
     /// The settings that every attempt has, which the title gives once.
     shared: Settings,
     is_full: bool,
+    scrolls: bool,
 }
 
 impl<'a> Shown<'a> {
@@ -43,7 +46,7 @@ impl<'a> Shown<'a> {
             benchmark.settings.first().map(|it| it.settings.clone()).unwrap_or_default();
         let all = || benchmark.settings.iter().map(|setting| &setting.settings);
         shared.retain(|name, value| all().all(|settings| settings.get(name) == Some(value)));
-        Self { benchmark, shared, is_full: view.full }
+        Self { benchmark, shared, is_full: view.full, scrolls: view.scrolls }
     }
 
     fn label(&self, settings: &Settings) -> String {
@@ -76,15 +79,13 @@ impl<'a> Shown<'a> {
         if !self.shared.is_empty() && benchmark.origin != Origin::Logs {
             blocks.push(Block::Note(format!("All with {}.", Benchmark::label(&self.shared))));
         }
-        let lists_all =
-            self.is_full || benchmark.settings.len() <= LISTED || benchmark.best.is_empty();
-        if lists_all {
+        let (groups, settings) = (benchmark.best.len(), benchmark.settings.len());
+        let lists_settings = settings <= self.room(LISTED) || groups <= 1;
+        if lists_settings {
             blocks.extend(self.settings_table());
         }
         // Where each group has one setting, its best says nothing new.
-        if !lists_all
-            || (1 < benchmark.best.len() && benchmark.best.len() < benchmark.settings.len())
-        {
+        if !lists_settings || (1 < groups && groups < settings) {
             blocks.extend(self.best_table());
         }
         blocks.extend(self.curves());
@@ -134,8 +135,8 @@ impl<'a> Shown<'a> {
             Some(Block::Note(format!("- {}: {:.200}", it.id, it.why_not_complete()?)))
         };
         let mut blocks = vec![Block::Heading("Not complete".to_owned(), Vec::new())];
-        blocks.extend(failed.iter().take(FAILURES_LISTED).filter_map(line));
-        blocks.extend(more(failed.len(), FAILURES_LISTED));
+        blocks.extend(failed.iter().take(self.room(FAILURES_LISTED)).filter_map(line));
+        blocks.extend(self.more(failed.len(), FAILURES_LISTED));
         blocks
     }
 
@@ -159,8 +160,19 @@ impl<'a> Shown<'a> {
         Some(Block::Paragraph(format!("MFU = {formulas}. Peaks in TFLOP/s: {peaks}.")))
     }
 
-    fn listed(&self) -> usize {
-        if self.is_full { usize::MAX } else { LISTED }
+    /// The rows to show of a table that has `in_summary` in a terminal.
+    fn room(&self, in_summary: usize) -> usize {
+        match (self.is_full, self.scrolls) {
+            (true, _) => usize::MAX,
+            (_, true) => in_summary * ROOM_ON_A_PAGE,
+            _ => in_summary,
+        }
+    }
+
+    fn more(&self, count: usize, in_summary: usize) -> Option<Block> {
+        let more = count.checked_sub(self.room(in_summary)).filter(|&more| more > 0)?;
+        let place = if self.scrolls { "the JSON has" } else { "--full lists" };
+        Some(Block::Note(format!("And {} more; {place} them all.", units::count(more as u64))))
     }
 }
 
@@ -173,11 +185,10 @@ fn endings<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> String {
         .join(", ")
 }
 
-fn more(count: usize, listed: usize) -> Option<Block> {
-    let more = count.checked_sub(listed).filter(|&more| more > 0)?;
-    Some(Block::Hint(format!("And {} more; --full lists them all.", units::count(more as u64))))
-}
-
 fn rate(value: f64) -> String {
-    units::quantity(value, kerntime_report::Unit::Number)
+    if value == 0.0 {
+        "0".to_owned()
+    } else {
+        units::quantity(value, kerntime_report::Unit::Number)
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use kerntime_runs::training::{Benchmark, Best, Ending, Frontier, Measure, Scaling, Setting};
 
-use super::{Shown, endings, more, rate};
+use super::{LISTED, Shown, endings, rate};
 use crate::page::Align::{self, Left, Right};
 use crate::page::{Block, Cell, Table};
 use crate::units::{self, duration, percent, size};
@@ -44,12 +44,12 @@ impl Shown<'_> {
         self.benchmark.measure.map_or("", Measure::unit)
     }
 
-    fn few(&self) -> usize {
-        if self.is_full { usize::MAX } else { FEW }
-    }
-
     pub(super) fn settings_table(&self) -> Vec<Block> {
-        let settings = &self.benchmark.settings;
+        let mut settings = Vec::from_iter(&self.benchmark.settings);
+        // If some must be left out, then the slowest.
+        if settings.len() > self.room(LISTED) {
+            settings.sort_by(|a, b| b.value.unwrap_or(0.0).total_cmp(&a.value.unwrap_or(0.0)));
+        }
         let row = |setting: &Setting| {
             let attempts = || self.benchmark.attempts_of(setting);
             let has_faults = attempts().any(|attempt| attempt.outcome != Ending::Complete);
@@ -72,23 +72,21 @@ impl Shown<'_> {
             ("Memory", Right),
             ("Outcomes", Left),
         ];
-        let table = sparse(columns, settings.iter().take(self.listed()).map(row).collect());
-        [table].into_iter().chain(more(settings.len(), self.listed())).collect()
+        let table =
+            sparse(columns, settings.iter().copied().take(self.room(LISTED)).map(row).collect());
+        [table].into_iter().chain(self.more(settings.len(), LISTED)).collect()
     }
 
     pub(super) fn best_table(&self) -> Vec<Block> {
         let all = &self.benchmark.best;
-        let rows = all.iter().take(self.listed()).map(|best| {
+        let rows = all.iter().take(self.room(LISTED)).map(|best| {
             let mfu = self.benchmark.settings[best.setting].mfu;
             let [group, choice] = [&best.group, &best.choice].map(|it| name(self.label(it)));
             [group, choice, number(Some(best.value), rate), share(mfu)]
         });
         let columns =
             [("Group", Left), ("Best setting", Left), (self.unit(), Right), ("MFU", Right)];
-        [sparse(columns, rows.collect())]
-            .into_iter()
-            .chain(more(all.len(), self.listed()))
-            .collect()
+        [sparse(columns, rows.collect())].into_iter().chain(self.more(all.len(), LISTED)).collect()
     }
 
     pub(super) fn frontier_table(&self) -> Vec<Block> {
@@ -104,7 +102,7 @@ impl Shown<'_> {
             };
             (!best.iter().take(FEW).any(is_on_it), frontier.largest_complete.is_none())
         });
-        let rows = telling.into_iter().take(self.few()).map(|it| {
+        let rows = telling.into_iter().take(self.room(FEW)).map(|it| {
             let fits = it.largest_complete.map_or("none".to_owned(), |size| size.to_string());
             [
                 name(self.label(&it.others)),
@@ -114,12 +112,12 @@ impl Shown<'_> {
         });
         let fits = format!("Largest {parameter}");
         let columns = [("Memory runs out", Left), (&*fits, Right), ("Fails at", Right)];
-        [sparse(columns, rows.collect())].into_iter().chain(more(all.len(), self.few())).collect()
+        [sparse(columns, rows.collect())].into_iter().chain(self.more(all.len(), FEW)).collect()
     }
 
     pub(super) fn scaling_table(&self) -> Vec<Block> {
         let all = &self.benchmark.scaling;
-        let shown = &all[..all.len().min(self.few())];
+        let shown = &all[..all.len().min(self.room(FEW))];
         let counts = BTreeSet::from_iter(shown.iter().flat_map(|it| &it.points).map(|it| it.gpus));
         let row = |scaling: &Scaling| {
             let at =
@@ -135,6 +133,6 @@ impl Shown<'_> {
         let table = Block::Table(Table { columns, rows: shown.iter().map(row).collect() });
         let note = format!("The best {} on that many GPUs, over that on the fewest.", self.unit());
         let blocks = [table, Block::Note(note)].into_iter().filter(|_| !all.is_empty());
-        blocks.chain(more(all.len(), self.few())).collect()
+        blocks.chain(self.more(all.len(), FEW)).collect()
     }
 }
