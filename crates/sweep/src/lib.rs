@@ -141,6 +141,7 @@ impl Runner<'_> {
             id: id.clone(),
             settings: settings.clone(),
             doubling: self.doubling.clone(),
+            recorded: self.sweep.plan.record,
             repeat,
             stated: self.sweep.plan.workload.clone(),
             ..AttemptRecord::default()

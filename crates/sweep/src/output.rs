@@ -21,7 +21,8 @@ pub(crate) fn read(path: &Path) -> io::Result<Output> {
     let (mut source, mut bytes) = (BufReader::new(File::open(path)?), Vec::new());
     let (mut reader, mut error, mut last) = (Reader::default(), None, None);
     while source.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes)? > 0 {
-        for line in Text::clean(&bytes).lines().filter(|line| !line.trim().is_empty()) {
+        for line in Text::clean(&bytes).lines().filter(|line| line.contains(char::is_alphanumeric))
+        {
             reader.line(line);
             let place = if names_an_error(line) { &mut error } else { &mut last };
             *place = Some(line.trim().chars().take(LONGEST_ERROR).collect());

@@ -126,6 +126,15 @@ fn any_edited_cell_of_a_formula_fails_its_row_alone() {
 }
 
 #[test]
+fn a_rounded_table_still_verifies_once_exported() {
+    let folder = with(benchmark_table());
+    for (export, result) in [("csv -o t.csv", "t.csv"), ("campaign -o site", "site/index.json")] {
+        assert_eq!(folder.words(&format!("export t --format {export}")).status, 0);
+        assert_eq!(with_status(&folder.audit(result).1, "fail"), [""; 0]);
+    }
+}
+
+#[test]
 fn spreadsheets_change_nothing() {
     assert_respellings_agree(&benchmark_table());
     assert_respellings_agree(&parallelism_table());

@@ -101,6 +101,16 @@ fn the_example_survives_the_same_on_the_cpu() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_recording_without_gpu_work_is_pointed_out() {
+    let folder = with_job();
+    folder.sweep("-o out --record -- sh job.sh 2");
+    assert_eq!(super::codes(&folder.benchmark("out")), ["no_trace"]);
+    let why = folder.each("mfu_unavailable")[0].to_string();
+    assert!(why.contains("--seq-len") && !why.contains("--global-batch"), "{why}");
+}
+
+#[test]
 fn values_are_arguments_and_meet_no_shell() {
     let value = "$(touch hacked); `id` \"a b\" *";
     let (folder, param) = (Folder::new(), format!("word={value}"));

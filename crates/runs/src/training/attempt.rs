@@ -154,6 +154,11 @@ impl Attempt {
             attempt.outcome == Ending::Complete && gpus.iter().any(|gpu| gpu.has_warnings),
             "The trace has warnings, which --full shows.",
         );
+        attempt.warn(
+            "no_trace",
+            record.recorded && attempt.outcome == Ending::Complete && gpus.is_empty(),
+            "--record gave no trace with GPU work; the end of the log says why.",
+        );
         let is_simulated = gpus.iter().any(|gpu| gpu.is_simulated);
         attempt.warn("simulated", is_simulated, "The trace is simulated, not measured.");
         attempt
@@ -204,7 +209,8 @@ impl Attempt {
         self.reported_tflops_per_gpu = middle(measured, |step| step.tflops_per_gpu);
         self.throughput = self.throughput_in(measured);
         self.split = split_of(gpus, self.warmup_of(&traced).0);
-        let mfu = Mfu::of(&self.workload, self.throughput.tokens_per_second_per_gpu);
+        let has_samples = self.throughput.samples_per_second_per_gpu.is_some();
+        let mfu = Mfu::of(&self.workload, self.throughput.tokens_per_second_per_gpu, has_samples);
         self.warn(
             "mfu_above_peak",
             mfu.as_ref().is_ok_and(|mfu| mfu.ratio > 1.0),

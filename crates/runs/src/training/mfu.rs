@@ -29,8 +29,13 @@ pub struct Mfu {
 }
 
 impl Mfu {
-    /// The error says what is lacking, and how to give it.
-    pub(crate) fn of(workload: &Workload, tokens_per_gpu: Option<f64>) -> Result<Self, String> {
+    /// The error says what is lacking, and how to give it. `has_samples` says whether the rate of
+    /// samples per GPU is known.
+    pub(crate) fn of(
+        workload: &Workload,
+        tokens_per_gpu: Option<f64>,
+        has_samples: bool,
+    ) -> Result<Self, String> {
         let flops = workload.flops_per_token.or(workload.flops_by_shape());
         let gpu = workload.gpu_name.as_deref();
         let precision = workload.precision.as_deref().unwrap_or("bf16");
@@ -38,9 +43,12 @@ impl Mfu {
         let (Some(rate), Some(flops_per_token), Some(peak_tflops)) = (tokens_per_gpu, flops, peak)
         else {
             let known = [tokens_per_gpu, flops, peak].map(|value| value.is_some());
-            return Err(lacking(workload, known, precision));
+            return Err(lacking(workload, known, has_samples, precision));
         };
         let tflops_per_gpu = flops_per_token * rate / 1e12;
+        if !(tflops_per_gpu / peak_tflops).is_finite() {
+            return Err("the FLOPs and the peak give no finite ratio; check both".to_owned());
+        }
         let clocks = workload.max_sm_clock_mhz.zip(gpu.and_then(peaks::reference_clock_mhz));
         let configured = clocks.map(|(set, usual)| peak_tflops * set as f64 / usual as f64);
         Ok(Self {
@@ -56,7 +64,12 @@ impl Mfu {
     }
 }
 
-fn lacking(workload: &Workload, [has_rate, has_flops, has_peak]: [bool; 3], mode: &str) -> String {
+fn lacking(
+    workload: &Workload,
+    [has_rate, has_flops, has_peak]: [bool; 3],
+    has_samples: bool,
+    mode: &str,
+) -> String {
     let mut needs = Vec::new();
     if !has_flops && workload.parameters.and(workload.layers).and(workload.hidden_size).is_none() {
         let flags = "--model-config, or --parameters, --layers and --hidden-size";
@@ -65,7 +78,7 @@ fn lacking(workload: &Workload, [has_rate, has_flops, has_peak]: [bool; 3], mode
     if workload.seq_len.is_none() && !(has_rate && has_flops) {
         needs.push("the sequence length (--seq-len)".to_owned());
     }
-    if !has_rate {
+    if !has_rate && !has_samples {
         needs.push(match workload.gpus {
             None => "tokens per GPU (--gpus and --global-batch, or --batch-per-gpu)".to_owned(),
             Some(_) => "tokens per step (--global-batch or --batch-per-gpu)".to_owned(),

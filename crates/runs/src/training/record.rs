@@ -61,6 +61,8 @@ pub struct AttemptRecord {
     pub settings: Settings,
     /// The parameter that doubles.
     pub doubling: Option<String>,
+    /// Whether it ran under `--record`.
+    pub recorded: bool,
     /// Counted from 1.
     pub repeat: u32,
     /// UTC, in the form of RFC 3339.

@@ -3,7 +3,7 @@
 
 use super::numbers::Kind::{Exact, Nominal, Rounded};
 use super::sheet::{Layout, Row, Sheet};
-use super::{Approx, Audit, Standing};
+use super::{Approx, Audit, OWN_ROUNDING, Standing};
 use crate::training::logs::scan::GIB;
 use crate::training::{
     Attempt, Ending, FLOPS_FORMULA, Mfu, Origin, OutOfMemory, Settings, StepStatistics, Throughput,
@@ -56,16 +56,13 @@ pub(super) static LAYOUT: Layout = Layout {
     ],
 };
 
-/// We write every digit, and a spreadsheet keeps six or more, so a round figure of ours is exact.
-const OWN_ROUNDING: f64 = 1e-5;
-
 fn is_ours(sheet: &Sheet) -> bool {
     sheet.has("settings")
 }
 
 pub(super) fn audit(mut sheet: Sheet, given: &Workload) -> Audit {
     if is_ours(&sheet) {
-        sheet.narrow(OWN_ROUNDING);
+        sheet.round_by(OWN_ROUNDING);
     }
     let sheet = &sheet;
     let mut audit = Audit::new(Origin::BenchmarkTable);

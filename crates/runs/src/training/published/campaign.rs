@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::{Approx, Audit, Place, Standing};
+use super::{Approx, Audit, OWN_ROUNDING, Place, Standing};
 use crate::training::logs::scan::{quote_non_finite, scaled};
 use crate::training::{
     Attempt, Ending, Origin, Settings, Split, StepStatistics, Throughput, Utilisation, Workload,
@@ -106,7 +106,11 @@ impl Run<'_> {
     }
 
     fn number(&self, key: &str) -> Option<Approx> {
-        Some(Approx { value: self.value(key)?, error: if self.is_ours { 0.0 } else { ROUNDING } })
+        let value = self.value(key)?;
+        Some(Approx {
+            value,
+            error: if self.is_ours { value.abs() * OWN_ROUNDING } else { ROUNDING },
+        })
     }
 
     fn ranks(&self) -> Option<f64> {
@@ -277,7 +281,7 @@ impl Run<'_> {
                 tokens_per_second: self.value("tokens_per_sec"),
                 tokens_per_second_per_gpu: per_gpu("tokens_per_sec"),
             },
-            mfu: crate::training::Mfu::of(&workload, per_gpu("tokens_per_sec")).ok(),
+            mfu: crate::training::Mfu::of(&workload, per_gpu("tokens_per_sec"), false).ok(),
             workload,
             loss: self.value("loss_final"),
             utilisation: (self.value("gpu_util_mean").zip(self.value("gpu_util_p95")))

@@ -16,6 +16,10 @@ use self::sheet::Sheet;
 use super::{Attempt, Caveat, Origin, Workload};
 use crate::{Log, Options, Runs, published};
 
+/// Six digits. What we export has all of its own, even where it looks round, but it may have come
+/// from a rounded table or passed through a spreadsheet.
+const OWN_ROUNDING: f64 = 5e-6;
+
 /// One published table or index.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

@@ -125,10 +125,10 @@ impl Sheet {
         }
     }
 
-    /// Takes no number to be rounded by more than `share` of itself.
-    pub fn narrow(&mut self, share: f64) {
+    /// Takes each number to be rounded by `share` of itself, whatever its digits.
+    pub fn round_by(&mut self, share: f64) {
         for number in self.numbers.values_mut().flatten().flatten() {
-            number.error = number.error.min(number.value.abs() * share);
+            number.error = number.value.abs() * share;
         }
     }
 
