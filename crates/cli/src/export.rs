@@ -9,6 +9,7 @@ use clap::{Args, ValueEnum, value_parser};
 use flate2::write::GzEncoder;
 use kerntime_analysis::internal;
 use kerntime_render::verification::evidence as pretty_json;
+use kerntime_report::{FileNote, unread_logs};
 use kerntime_runs::{Runs, acceptance};
 use kerntime_trace::Reading;
 
@@ -140,16 +141,20 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
 fn of_runs(flags: &Flags, write: impl Fn(&Runs) -> Result<String, String>) -> Result<ExitCode> {
     let destination = Destination::new(flags.output.as_deref())?;
     let (options, threads) = (flags.runs.options()?, flags.reading.threads());
-    let mut runs = Runs::default();
+    let (mut runs, mut skipped) = (Runs::default(), Vec::new());
     for path in &flags.inputs {
         let given = results::read(path, &flags.reading.options(), &options, threads, &destination)?;
         if let Some(error) = given.report.errors.first() {
             bail!("{}: {}", error.file, error.message);
         }
-        for note in &given.report.skipped {
-            output::skipped(&format!("{}: it holds no result", note.file));
-        }
+        skipped.extend(given.report.skipped);
         runs.append(given.report.runs);
+    }
+    if let Some(FileNote { file, .. }) = unread_logs(&runs, &skipped).first() {
+        bail!("{file}: it holds no result, so its test may have died; if it is no test's, move it");
+    }
+    for note in &skipped {
+        output::skipped(&format!("{}: it holds no result", note.file));
     }
     destination.write(&write(&runs).map_err(|why| anyhow!(why))?)?;
     Ok(ExitCode::SUCCESS)

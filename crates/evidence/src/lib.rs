@@ -105,7 +105,9 @@ impl Evidence {
         };
         let (check, signer) = signed.into_check(name);
         checks.push(check);
-        Ok(Verification::new(name, checks, signer, allow_missing))
+        let mut verification = Verification::new(name, checks, signer, allow_missing);
+        verification.is_published = matches!(self.0, Kind::Published(_));
+        Ok(verification)
     }
 }
 

@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 
+use kerntime_analysis::internal;
+use kerntime_report::{Content as Read, read_input};
+use kerntime_runs::diagnostics::Overall;
 use kerntime_runs::published::{Audit, Claim};
 
-use crate::{Check, Error, Files, Fingerprint, Status};
+use crate::{Check, Content, Error, Files, Fingerprint, Status};
 
 /// Its artifacts are logs, so larger files in a folder are not hashed in search of them.
 const MAX_ARTIFACT_BYTES: u64 = 16_000_000;
@@ -35,6 +38,15 @@ pub(crate) fn verify(audit: &Audit, name: &str, files: &impl Files) -> Result<Ve
                 .note("no file with this hash was given"),
         }
     }));
+    let passes = audit.artifacts.iter().filter(|artifact| artifact.is_said_to_pass);
+    let (passes, outputs): (Vec<_>, Vec<_>) =
+        passes.filter_map(|it| Some((it, *by_hash.get(&it.sha256)?))).unzip();
+    let findings = files.each(&outputs, |_, content| holds_a_pass(content))?;
+    for ((artifact, output), holds) in passes.iter().zip(&outputs).zip(findings) {
+        let check = Check::judged(&artifact.subject, "status of its output", holds);
+        let why = format!("it is a PASS, but {} holds no diagnostic that passed", output.name);
+        checks.push(if holds { check } else { check.note(why) });
+    }
     let strays = named
         .iter()
         .zip(&hashes)
@@ -44,6 +56,16 @@ pub(crate) fn verify(audit: &Audit, name: &str, files: &impl Files) -> Result<Ve
             .note("this file was given, but no stated hash is its hash")
     }));
     Ok(checks)
+}
+
+fn holds_a_pass(content: &dyn Content) -> bool {
+    let reading = internal::reading(&Default::default());
+    let Ok(mut bytes) = content.bytes() else { return false };
+    let Ok(Read::Runs(runs)) = read_input("", &mut bytes, &reading, &Default::default(), None)
+    else {
+        return false;
+    };
+    runs.diagnostics.iter().any(|diagnostic| diagnostic.overall == Overall::Pass)
 }
 
 fn check(claim: Claim, name: &str) -> Check {

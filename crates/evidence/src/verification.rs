@@ -13,6 +13,9 @@ pub struct Verification {
     pub signer: Option<String>,
     pub allow_missing: bool,
     pub checks: Vec<Check>,
+    /// Whether it is a published result, whose numbers were held only against one another.
+    #[serde(skip)]
+    pub is_published: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -69,6 +72,7 @@ impl Verification {
             signer,
             allow_missing,
             checks,
+            is_published: false,
         }
     }
 

@@ -13,6 +13,7 @@ pub mod parts;
 mod refusal;
 mod run_side;
 mod side;
+mod unread_logs;
 
 pub use benchmarks::recorded;
 pub use document::{FileNote, FullReport, Report, StoredError, TraceReport};
@@ -21,3 +22,4 @@ pub use kerntime_runs::Unit;
 pub use metric::Metric;
 pub use refusal::{Refusal, is_named_like_a_trace};
 pub use side::Given;
+pub use unread_logs::unread_logs;

@@ -13,6 +13,8 @@ pub struct Audit {
 pub struct Artifact {
     pub subject: String,
     pub sha256: String,
+    /// Whether it is said to be the output of a diagnostic that passed.
+    pub is_said_to_pass: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -72,6 +72,11 @@ impl Runs {
         *self == Self::default()
     }
 
+    /// Whether any hardware was put to the test, as for a cluster's acceptance.
+    pub fn has_tests(&self) -> bool {
+        !self.collective_benchmarks.is_empty() || !self.diagnostics.is_empty()
+    }
+
     pub fn append(&mut self, other: Self) {
         self.collective_benchmarks.extend(other.collective_benchmarks);
         self.diagnostics.extend(other.diagnostics);

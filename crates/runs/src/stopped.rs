@@ -5,7 +5,11 @@ use crate::diagnostics::{Diagnostic, Overall};
 use crate::{Log, Options, Runs, collectives};
 
 pub(crate) fn recognises(head: &str, _: &Options) -> bool {
-    matches!(head.trim(), "Killed" | "Terminated")
+    is_sign(head)
+}
+
+pub(crate) fn is_sign(text: &str) -> bool {
+    matches!(text.trim(), "Killed" | "Terminated")
 }
 
 /// Only the path can tell whose log it is. nccl-tests prints at once, and dcgmi only at its end.

@@ -69,6 +69,11 @@ fn what_tested_nothing_is_neither_a_pass_nor_a_fault() {
             &["unknown"],
         ),
         ("Killed\n".to_owned(), &["killed"]),
+        (format!("{good}Killed\n"), &["pass", "killed"]),
+        (format!("{good}n2: Terminated\n"), &["pass", "killed"]),
+        (format!("{json}\nKilled\n"), &["killed", "pass"]),
+        (format!("{good}n2: bash: dcgmi: command not found\n"), &["pass", "runtime_error"]),
+        ("Error when executing the diagnostic: no nvvs\n".to_owned(), &["runtime_error"]),
         (format!("Successfully ran diagnostic for group.\n{json}\n{json}"), &["pass", "pass"]),
         (json[..json.find("test_summary").unwrap()].to_owned(), &["cut"]),
         (of_version_4(["Skip", "Not Run"], "Skip").to_string(), &["skipped"]),
@@ -98,6 +103,7 @@ fn json_of_both_versions_is_read_without_its_serial_numbers() {
         (column(&found, "gpus"), &found[0]["status_counts"]),
         (vec![json!(2); 3], &json!({"Pass": 3}))
     );
+    assert_eq!(found[0]["message"], "memory passed, but warns: Board [serial] is hot");
     assert_eq!(found[2]["message"], "it failed PCIe on GPU1");
     assert_eq!(found[2]["tests"][0]["warnings"], json!(["Bad [serial]"]));
     assert!(!found.to_string().contains(SERIAL));

@@ -86,7 +86,11 @@ fn an_exported_summary_has_every_attempt_and_verifies() {
     assert_eq!(summary["observation"]["util_avg_node_peak"], json!({"a": 20.0}));
 
     assert_eq!(verified(&folder, "s.json", &["logs/a/dcgm_level1.txt"], |_| {}), (0, vec![]));
-    assert!(folder.run(&["verify", "s.json"]).stdout.contains("`Killed\\n`"));
+    let text =
+        Vec::from_iter(folder.run(&["verify", "s.json"]).stdout.split_whitespace()).join(" ");
+    for words in ["`Killed\\n`", "not every attempt passed", "is consistent with itself"] {
+        assert!(text.contains(words), "{text}");
+    }
     for (pointer, forged, claim) in [
         ("/one_gib/0/busbw_gbs_median", json!(400.01), "busbw_gbs_median"),
         ("/one_gib/0/busbw_gbs_rounds/0", json!(361.0), "busbw_gbs_rounds[0]"),
@@ -113,4 +117,23 @@ fn export_refuses_what_would_leave_a_run_out() {
     };
     export(&[]).assert_refused(&["a.csv", "--columns"]);
     export(&[&COLUMNS[..], &["--size", "2G"]].concat()).assert_refused(&["r1.log", "--size"]);
+    let edited = run(&["a"], 100.0).replace("50.00  50.00", "50.00  60.00");
+    for (log, words) in [(&*edited, "do not add up"), ("No route\n", "may have died")] {
+        let folder = logs().with("logs/a/b.log", log);
+        folder
+            .run(&["export", "logs/a", "--format", "acceptance"])
+            .assert_refused(&["b.log", words]);
+    }
+}
+
+#[test]
+fn a_stated_pass_is_held_against_its_output() {
+    let folder = Folder::new().with("n1.txt", diagnostic(&[("software", "Fail")]));
+    folder.run(&["export", "n1.txt", "--format", "acceptance", "-o", "s.json"]);
+    let forge = |json: &mut Value| {
+        json["dcgm"][0]["status"] = json!("PASS");
+        json["dcgm"][0]["status_field_counts"] = json!({"Pass": 1});
+    };
+    let expected = (1, vec![json!("status of its output")]);
+    assert_eq!(verified(&folder, "s.json", &["n1.txt"], forge), expected);
 }

@@ -31,6 +31,10 @@ fn every_attempt_is_judged_without_any_rule() {
         ("n4.log", run(&["n4"], 70.0), 1, Some("outliers")),
         ("empty.txt", String::new(), 2, Some("unread-logs")),
         ("mpi.log", "There are not enough slots\n".to_owned(), 2, Some("unread-logs")),
+        ("mpi.log.gz", "There are not enough slots\n".to_owned(), 2, Some("unread-logs")),
+        ("n4/diag.txt", "Connection refused\n".to_owned(), 2, Some("unread-logs")),
+        ("notes.txt", "Rack 4 is new\n".to_owned(), 0, None),
+        ("n1.prom", "DCGM_FI_DEV_XID_ERRORS{gpu=\"0\"} 79\n".to_owned(), 1, Some("gpu-faults")),
     ] {
         let folder = cluster().with(&format!("logs/{name}"), log);
         assert_eq!(status(&folder, &[]), expected, "{name}");
@@ -38,7 +42,31 @@ fn every_attempt_is_judged_without_any_rule() {
         // A stored report is judged as its logs are.
         folder.run(&["logs", "--format", "json", "-o", "r.json"]);
         assert_eq!(folder.run(&["check", "r.json"]).status, expected, "{name}");
+        folder.run(&["seal", "logs", "-o", "e.json"]);
+        assert_eq!(folder.run(&["check", "e.json"]).status, expected, "{name}");
     }
+}
+
+#[test]
+fn a_file_that_is_named_like_the_other_logs_is_one() {
+    let folder =
+        cluster().with("logs/gpu-01", run(&["n7"], 100.0)).with("logs/gpu-02", "No route\n");
+    assert_eq!(status(&folder, &[]), 2);
+    assert!(folder.run(&["logs"]).stdout.contains("left no result in gpu-02"));
+}
+
+#[test]
+fn a_summary_passes_only_if_every_attempt_that_it_counts_did() {
+    let status = |rounds: &[u32], failures: u32| {
+        let row = json!({
+            "scenario": "a", "collective": "all_reduce", "repeats": rounds.len(),
+            "busbw_gbs_median": rounds.first(), "busbw_gbs_rounds": rounds,
+            "latency_us_median": rounds.first(), "latency_us_rounds": rounds,
+        });
+        let summary = json!({"one_gib": [row], "infrastructure_failures_preserved": failures});
+        Folder::new().with("s.json", summary.to_string()).run(&["check", "s.json"]).status
+    };
+    assert_eq!([status(&[9], 0), status(&[9], 1), status(&[], 0)], [0, 3, 3]);
 }
 
 #[test]

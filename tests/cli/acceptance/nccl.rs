@@ -120,6 +120,11 @@ fn only_a_clean_end_is_complete() {
         (format!("{begun}Segmentation fault (core dumped)\n"), &["failed"]),
         (format!("{begun}*** JOB 1 ON a CANCELLED DUE TO TIME LIMIT ***\n"), &["incomplete"]),
         (format!("{begun}{FOOTER}"), &["incomplete"]),
+        (format!("{good}srun: error: a: task 0: Segmentation fault\n"), &["complete", "failed"]),
+        (format!("{good}Killed\n{good}"), &["complete", "incomplete", "complete"]),
+        (format!("{good}*** JOB 1 CANCELLED DUE TO TIME LIMIT ***\n"), &["complete", "incomplete"]),
+        (format!("{good}job.sh: line 9: 7 Terminated nvidia-smi dmon\n"), &["complete"]),
+        (format!("{good}{}Killed\n", "training\n".repeat(10)), &["complete"]),
     ] {
         assert_eq!(column(&benchmarks(&log).into(), "outcome"), expected, "{log}");
     }

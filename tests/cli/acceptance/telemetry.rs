@@ -116,3 +116,12 @@ fn scrapes_of_the_exporter_are_samples() {
     assert_eq!(column(&found["gpus"], "temperature_c"), [Value::Null, Value::Null]);
     assert_survives_respelling("telemetry", &lines.concat(), &[]);
 }
+
+#[test]
+fn a_missing_host_is_none_and_tasks_are_not_pooled() {
+    let gpu = &telemetry("hostname, name, power.draw [W]\n[N/A], [N/A], 1 W\n", &[])["gpus"][0];
+    assert_eq!([&gpu["host"], &gpu["name"]], [&Value::Null; 2]);
+    let labelled = "0: 0, 10 %, 40, 1.00 W\n1: 0, 90 %, 40, 1.00 W\nsrun: done\n";
+    let gpus = &telemetry(labelled, &["--columns", COLUMNS])["gpus"];
+    assert_eq!(column(gpus, "host"), ["task 0", "task 1"]);
+}

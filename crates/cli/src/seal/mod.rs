@@ -12,7 +12,7 @@ use kerntime_evidence::signature::{NAMESPACE, SigningKey};
 use kerntime_evidence::statement::{SealedLog, Stated, Statement};
 use kerntime_evidence::{Fingerprint, sums};
 use kerntime_render::printable;
-use kerntime_report::Report;
+use kerntime_report::{FileNote, Report, unread_logs};
 use serde_json::Number;
 
 use self::outputs::Outputs;
@@ -81,7 +81,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let outcomes = load::analyse_all(&inputs, &options, &run_options, threads)?;
 
     let (mut report, mut subjects, mut traces) = (Report::default(), BTreeMap::new(), Vec::new());
-    let mut logs = Vec::new();
+    let (mut logs, mut skipped) = (Vec::new(), Vec::new());
     for ((name, input), outcome) in names.into_iter().zip(inputs).zip(outcomes) {
         let label = input.label();
         match outcome {
@@ -99,9 +99,17 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
                 logs.push(SealedLog { subject: name, file: input.name });
                 report.runs.append(runs);
             }
-            Err(Refusal::Skipped(_)) => attached.push((name, input)),
+            Err(Refusal::Skipped(message)) => {
+                skipped.push(FileNote { file: input.name.clone(), message });
+                attached.push((name, input));
+            }
             Err(Refusal::Failed(why)) => bail!("{label}: {why} (--attach seals a file unread)"),
         }
+    }
+    // So that the evidence is judged as its folder is.
+    report.skipped = unread_logs(&report.runs, &skipped).into_iter().cloned().collect();
+    for FileNote { file, .. } in &report.skipped {
+        output::warning(&format!("{file}: it holds no result, so its test may have died"));
     }
     let (names, attached): (Vec<_>, Vec<_>) = attached.into_iter().unzip();
     for (name, hashed) in names.into_iter().zip(load::side_by_side(&attached, threads, hash)?) {

@@ -230,8 +230,16 @@ pub(crate) fn beside_traces(report: &Report, view: &View) -> Vec<Block> {
         }
     }
     let swept = SweptFiles::of(&report.runs.sweep_records);
-    let skipped =
+    let mut skipped =
         Vec::from_iter(report.skipped.iter().filter(|it| !swept.has(&it.file, "")).cloned());
+    let unread = kerntime_report::unread_logs(&report.runs, &skipped);
+    let unread = Vec::from_iter(unread.into_iter().cloned());
+    if !unread.is_empty() {
+        let files = file_list(&unread, view);
+        blocks
+            .push(Block::Warning(format!("A test may have died, and left no result in {files}.")));
+        skipped.retain(|note| !unread.contains(note));
+    }
     if !skipped.is_empty() {
         blocks.push(Block::Paragraph(format!(
             "Skipped, as not traces: {}.",

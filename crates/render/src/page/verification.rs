@@ -113,6 +113,10 @@ pub(crate) fn summary(verification: &Verification) -> String {
         return format!("{lacking}. Name them or their folder, or give --allow-missing.");
     }
     let extent = match missing {
+        0 if verification.is_published => {
+            "No number was recomputed from raw logs. The result is consistent with itself"
+                .to_owned()
+        }
         0 => "The evidence is consistent with its files".to_owned(),
         _ => format!("{lacking}. What could be checked is consistent"),
     };

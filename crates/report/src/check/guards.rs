@@ -23,6 +23,7 @@ pub enum Doubt {
     MissingRuns,
     UnreadLogs,
     Outliers,
+    GpuFaults,
 }
 
 /// The warnings that raise a doubt by themselves.
@@ -39,7 +40,7 @@ const LOSSES: [&str; 4] =
     ["launches_without_kernels", "dropped_records", "untimed_events", "work_without_device"];
 
 impl Doubt {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::NoGpuWork,
         Self::LostKernels,
         Self::LowerBound,
@@ -49,6 +50,7 @@ impl Doubt {
         Self::MissingRuns,
         Self::UnreadLogs,
         Self::Outliers,
+        Self::GpuFaults,
     ];
 
     pub fn name(self) -> &'static str {
@@ -62,6 +64,7 @@ impl Doubt {
             "missing-runs",
             "unread-logs",
             "outliers",
+            "gpu-faults",
         ][self as usize]
     }
 

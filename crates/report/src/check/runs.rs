@@ -2,21 +2,25 @@
 
 use std::collections::BTreeSet;
 
+use kerntime_runs::telemetry::Telemetry;
 use kerntime_runs::words::is_like;
 use kerntime_runs::{Attempt, Verdict};
-use kerntime_trace::Foreign;
 
 use super::{Check, Doubt, Requirement, Rules, Status, hosts};
 use crate::run_side::{self, Counterparts, Repeats};
-use crate::{FileNote, Given, side};
+use crate::{Given, side, unread_logs};
 
 pub(super) fn check(inputs: &[Given], baseline: &[Given], rules: &Rules) -> Vec<Check> {
     let runs = run_side::runs(inputs);
     let (attempts, repeats) = (runs.attempts(), run_side::repeats(inputs));
     let mut checks = Vec::from_iter(attempts.iter().map(|attempt| of_attempt(attempt, rules)));
     checks.extend(hosts::check(&rules.expected_hosts, &attempts));
-    if !runs.collective_benchmarks.is_empty() || !runs.diagnostics.is_empty() {
-        checks.extend(unread_logs(inputs, rules));
+    let skipped = inputs.iter().flat_map(|given| &given.report.skipped);
+    let why = "It lies among logs of tests and holds no result, so its test may have died.";
+    let unread = unread_logs(&runs, skipped).into_iter();
+    checks.extend(unread.map(|note| Doubt::UnreadLogs.raise(note.file.clone(), why, rules)));
+    if runs.has_tests() {
+        checks.extend(gpu_faults(&runs.telemetry, rules));
     }
 
     let has_traces = side::unswept_traces(inputs).next().is_some();
@@ -55,17 +59,19 @@ fn of_attempt(attempt: &Attempt, rules: &Rules) -> Check {
     }
 }
 
-/// A test that dies before its first line leaves a log that nothing recognises.
-fn unread_logs(inputs: &[Given], rules: &Rules) -> impl Iterator<Item = Check> {
-    let is_a_log = |note: &&FileNote| {
-        let is_empty = note.message == Foreign::Empty.to_string();
-        note.file.ends_with(".log")
-            || note.file.ends_with(".out")
-            || (is_empty && note.file.ends_with(".txt"))
-    };
-    let logs = inputs.iter().flat_map(|given| &given.report.skipped).filter(is_a_log);
-    let why = "It lies among logs of tests and holds no result, so its test may have died.";
-    logs.map(move |note| Doubt::UnreadLogs.raise(note.file.clone(), why, rules))
+/// Tests can pass on a GPU whose own counters show that it is not sound.
+fn gpu_faults(telemetry: &[Telemetry], rules: &Rules) -> Vec<Check> {
+    let is_allowed = rules.allowed.contains(&Doubt::GpuFaults);
+    let status = if is_allowed { Status::Allowed } else { Status::Fail };
+    let mut checks = Vec::new();
+    for file in telemetry {
+        for gpu in file.gpus.iter().filter(|gpu| gpu.has_faults) {
+            let subject = format!("{} {}", file.place(gpu.host.as_deref()), gpu.label());
+            let why = format!("it shows a fault, which `kerntime report` names; in {}", file.file);
+            checks.push(Check::bare(subject, Doubt::GpuFaults.name().to_owned(), status, why));
+        }
+    }
+    checks
 }
 
 fn covers(requirement: &Requirement, repeats: &Repeats) -> bool {

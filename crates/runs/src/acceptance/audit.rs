@@ -10,7 +10,7 @@ use crate::collectives::{DEFAULT_SIZE_BYTES, collective_named};
 use crate::diagnostics::Status;
 use crate::json::{list, number, whole};
 use crate::published::{Artifact, Audit, Claim};
-use crate::{Log, Options, statistics};
+use crate::{Log, Options, Runs, Verdict, statistics};
 
 /// The hashes of all that a diagnostic leaves when it is stopped before its end.
 const NO_OUTPUT: [(&str, &str); 3] = [
@@ -26,9 +26,18 @@ pub(crate) fn audit(log: &Log, options: &Options) -> Result<Audit, String> {
         Some(Artifact {
             subject: row.subject(),
             sha256: row.raw_sha256.as_ref()?.to_ascii_lowercase(),
+            is_said_to_pass: row.verdict().0 == Verdict::Passed,
         })
     });
-    Ok(Audit { artifacts: artifacts.collect(), claims: claims(&stated, &log.file) })
+    let (mut claims, mut runs) = (claims(&stated, &log.file), Runs::default());
+    super::read(log, options, &mut runs)?;
+    // A summary can be true to a cluster that was not accepted.
+    let is_true = runs.acceptance_summaries.iter().all(|summary| summary.contradictions == 0);
+    if is_true && runs.attempts().iter().any(|attempt| attempt.verdict != Verdict::Passed) {
+        let why = "not every attempt passed; `kerntime check` says which";
+        claims.push(Claim::unchecked(&log.file, "attempts").notable(why));
+    }
+    Ok(Audit { artifacts: artifacts.collect(), claims })
 }
 
 pub(super) fn claims(stated: &Stated, file: &str) -> Vec<Claim> {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{StatedCollective, StatedDiagnostic};
 use crate::collectives::{self, CollectiveGroup};
 use crate::diagnostics::{Diagnostic, Overall};
-use crate::{Runs, scenario};
+use crate::{Outcome, Runs, scenario};
 
 #[derive(Serialize)]
 pub struct Tables {
@@ -25,8 +25,17 @@ pub struct Tables {
 /// An error is the cause and the remedy.
 pub fn export(runs: &Runs) -> Result<Tables, String> {
     let benchmarks = &runs.collective_benchmarks;
-    if benchmarks.is_empty() && runs.diagnostics.is_empty() {
+    if !runs.has_tests() {
         return Err("there is no output of nccl-tests or dcgmi diag to summarise".to_owned());
+    }
+    // A summary has no way to say so, and would pass where its logs do not.
+    if let Some(run) =
+        benchmarks.iter().find(|it| it.outcome == Outcome::Complete && !it.consistent)
+    {
+        return Err(format!(
+            "{}: its numbers do not add up; `kerntime report` says where",
+            run.file
+        ));
     }
     let groups = collectives::groups(benchmarks);
     let row = |group: &CollectiveGroup| {

@@ -34,6 +34,8 @@ pub struct AcceptanceSummary {
     pub diagnostics: Vec<StatedDiagnostic>,
     /// Its peaks of telemetry, by quantity and node.
     pub observation: BTreeMap<String, BTreeMap<String, f64>>,
+    /// The failed attempts that it counts, and that no row accounts for.
+    pub other_failures: u64,
     /// How many of its numbers do not follow from the others.
     pub contradictions: usize,
     /// What `verify` would point out, for people.
@@ -152,6 +154,13 @@ impl Stated {
         }
         Ok(Self { diagnostics: table(&root, "dcgm")?, collectives, root })
     }
+
+    fn other_failures(&self) -> u64 {
+        let all = json::whole(&self.root["infrastructure_failures_preserved"]).unwrap_or(0);
+        let rows =
+            self.collectives.iter().flat_map(|it| [it.failed_attempts, it.incomplete_attempts]);
+        rows.fold(all, u64::saturating_sub)
+    }
 }
 
 fn table<T: for<'a> Deserialize<'a>>(root: &Value, key: &str) -> Result<Vec<T>, String> {
@@ -215,6 +224,7 @@ pub(crate) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), 
         size_bytes: log.size_bytes,
         sha256: log.sha256.clone(),
         hardware: json::text(&stated.root["hardware"]),
+        other_failures: stated.other_failures(),
         observation: peaks(&stated.root["observation"]),
         contradictions: claims.iter().filter(|claim| claim.holds == Some(false)).count(),
         warnings: warnings.collect(),
@@ -268,12 +278,18 @@ pub(crate) fn attempts(summaries: &[AcceptanceSummary]) -> Vec<Attempt> {
                 (Some(1..), ..) => (Verdict::Failed, "it has wrong values"),
                 (_, 1.., _) => (Verdict::Failed, "an attempt failed"),
                 (.., 1..) => (Verdict::NoResult, "an attempt hung or was cut off"),
+                _ if row.repeats == 0 => (Verdict::NoResult, "it has no rounds"),
                 _ => (Verdict::Passed, ""),
             };
             add(row.subject(), None, verdict);
         }
         for row in &summary.diagnostics {
             add(row.subject(), Some(&row.node_alias), row.verdict());
+        }
+        if summary.other_failures > 0 {
+            let why =
+                format!("attempts that failed, and are in no row: {}", summary.other_failures);
+            add("summary".to_owned(), None, (Verdict::NoResult, &why));
         }
         if summary.contradictions > 0 {
             let why = "it contradicts itself; `kerntime verify` says where";

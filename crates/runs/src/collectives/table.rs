@@ -11,6 +11,8 @@ use crate::{Log, Options, Runs};
 const CRASHES: [&str; 4] = ["Segmentation fault", "Bus error", "core dumped", "Aborted"];
 const STOPS: [&str; 6] =
     ["CANCELLED", "Killed", "Terminated", "srun: error", "exited on signal", "non-zero"];
+/// Further below a run's footer than this many lines, a job has gone on to other work.
+const EPILOGUE_LINES: usize = 10;
 
 /// The lines of a run, in their order. One that comes too early belongs to the next run.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,6 +87,8 @@ struct Reader {
     /// The start of a row that other output cut into.
     pending: String,
     hint: Option<&'static str>,
+    /// Lines of other output since the footer.
+    epilogue: usize,
 }
 
 impl Reader {
@@ -107,18 +111,22 @@ impl Reader {
 
     /// Closes the run before, if a line of `stage` cannot belong to it.
     fn begin(&mut self, stage: Stage) {
-        let is_open = self.stage > Stage::Nothing || self.draft.failure.is_some();
+        let has_died = self.draft.failure.is_some() || self.draft.stop.is_some();
+        let is_open = self.stage > Stage::Nothing || has_died;
         if is_open && (stage <= self.stage || self.stage == Stage::Nothing) {
             self.drafts.push(mem::take(&mut self.draft));
-            (self.layout, self.pending) = Default::default();
+            (self.layout, self.pending, self.epilogue) = Default::default();
         }
         self.draft.hint = self.draft.hint.or(self.hint.take());
         self.stage = stage;
     }
 
+    fn has_ended_well(&self) -> bool {
+        self.draft.has_ended && self.draft.failure.is_none() && self.draft.out_of_bounds == Some(0)
+    }
+
     fn failure(&mut self, host: &str, what: &str) {
-        let is_clean = self.draft.failure.is_none() && self.draft.out_of_bounds == Some(0);
-        if self.draft.has_ended && is_clean {
+        if self.has_ended_well() {
             self.begin(Stage::Nothing);
         }
         if self.stage < Stage::Devices {
@@ -238,7 +246,9 @@ impl Reader {
             let is_before_a_run = matches!(self.stage, Stage::Nothing | Stage::Footer);
             self.hint = hint.filter(|_| is_before_a_run).or(self.hint);
         }
-        if self.stage == Stage::Nothing || self.draft.has_ended {
+        if self.has_ended_well() {
+            return self.after_footer(line);
+        } else if self.stage == Stage::Nothing || self.draft.has_ended {
             return;
         }
         // Only the sign is kept: a shell repeats the command, with the variables set before it.
@@ -248,6 +258,28 @@ impl Reader {
             self.draft.stop = Some("the job reached its time limit".to_owned());
         } else if let Some(stop) = STOPS.iter().find(|&sign| line.contains(sign)) {
             self.draft.stop.get_or_insert_with(|| format!("the log says `{stop}`"));
+        }
+    }
+
+    /// The run may die as it shuts down, or the next before it prints. Either is one more attempt.
+    fn after_footer(&mut self, line: &str) {
+        self.epilogue += usize::from(!line.trim().is_empty());
+        // A script ends its own monitors with signals too, and the shell then names them.
+        let is_about_a_test = |sign: &str| match sign {
+            "Killed" | "Terminated" | "Aborted" => line.trim() == sign || line.contains("_perf"),
+            "non-zero" => line.contains("non-zero exit code"),
+            _ => true,
+        };
+        let mut signs = CRASHES.into_iter().chain(STOPS).filter(|sign| line.contains(sign));
+        let Some(sign) = signs.find(|sign| is_about_a_test(sign)) else { return };
+        if self.epilogue <= EPILOGUE_LINES {
+            self.begin(Stage::Nothing);
+            let why = format!("the log says `{sign}` below the end of a run");
+            if CRASHES.contains(&sign) {
+                self.draft.fail(why);
+            } else {
+                self.draft.stop = Some(why);
+            }
         }
     }
 

@@ -199,11 +199,13 @@ impl Diagnostic {
                 (Overall::Warn, format!("it warns of {}", with(Status::Warn)))
             }
             (Some(Status::Pass), _) => {
-                let skipped = self.tests_with(Status::Skip);
-                (
-                    Overall::Pass,
-                    skipped.map(|tests| format!("it skipped {tests}")).unwrap_or_default(),
-                )
+                let skipped = self.tests_with(Status::Skip).map(|it| format!("it skipped {it}"));
+                // DCGM can record an error, such as memory that it could not test, and still pass.
+                let mut passed = self.tests.iter().filter(|test| test.status == Status::Pass);
+                let doubted = passed.find_map(|test| {
+                    Some(format!("{} passed, but warns: {}", test.name, test.warnings.first()?))
+                });
+                (Overall::Pass, Vec::from_iter(skipped.into_iter().chain(doubted)).join("; "))
             }
             (Some(Status::Skip) | None, _) => (Overall::Skipped, "it ran no test".into()),
         };

@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 
 use super::{Diagnostic, Overall, Status};
 use crate::words::quoted;
-use crate::{Log, Options, Runs};
+use crate::{Log, Options, Runs, stopped};
 
 const GREETING: &str = "Successfully ran diagnostic";
 const NO_ENGINE: &str = "Error: Unable to connect to host engine";
 const ABORT: &str = "Aborting the iterative runs of the diagnostic";
-const ERRORS: [&str; 7] = [
+/// What a shell says of a host that lacks DCGM.
+const NOT_INSTALLED: [&str; 2] = ["dcgmi: command not found", "dcgmi: not found"];
+/// They begin a line as a host's name does.
+const NO_HOSTS: [&str; 4] = ["Error", "bash", "-bash", "sh"];
+const ERRORS: [&str; 8] = [
+    "Error when executing the diagnostic",
     "Error: Unable to complete diagnostic",
     "Error: Unable to run diagnostic",
     "Error: unable to establish a connection to the specified host",
@@ -19,8 +24,10 @@ const ERRORS: [&str; 7] = [
     ABORT,
 ];
 
-pub(crate) fn recognises(head: &str, _: &Options) -> bool {
-    head.lines().any(|line| opens_a_run(&with_host(line).1))
+pub(crate) fn recognises(head: &str, options: &Options) -> bool {
+    let mut lines = head.lines().map(|line| with_host(line).1);
+    lines.clone().any(|line| opens_a_run(&line))
+        || (lines.any(stopped::is_sign) && super::document::recognises(head, options))
 }
 
 pub(crate) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), String> {
@@ -34,6 +41,11 @@ pub(crate) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), 
         for (host, lines) in by_host {
             let blank = Diagnostic { host: host.map(quoted), ..Diagnostic::new(log) };
             read_lines(&lines, &blank, has_json, runs);
+            // dcgmi prints only at its end. Among benchmarks, the word is taken to be about those.
+            if runs.collective_benchmarks.is_empty() {
+                let stops = lines.iter().filter(|line| stopped::is_sign(line));
+                stops.for_each(|_| blank.clone().finish(Some(Overall::Killed), runs));
+            }
         }
     }
     Ok(())
@@ -42,7 +54,8 @@ pub(crate) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), 
 /// `host: text`, as pdsh and clush print it.
 fn with_host(line: &str) -> (Option<&str>, &str) {
     let is_host = |host: &str| {
-        host != "Error" && host.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it))
+        !NO_HOSTS.contains(&host)
+            && host.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it))
     };
     let parts = line.split_once(": ").filter(|(host, _)| is_host(host));
     parts.map_or((None, line.trim_start()), |(host, text)| (Some(host), text))
@@ -54,6 +67,7 @@ fn opens_a_run(line: &&str) -> bool {
 
 fn is_error(line: &str) -> bool {
     ERRORS.iter().any(|error| line.starts_with(error))
+        || NOT_INSTALLED.iter().any(|error| line.trim_end().ends_with(error))
 }
 
 fn is_header(line: &str) -> bool {

@@ -54,6 +54,8 @@ pub struct GpuTelemetry {
     pub power_w: Option<Summary>,
     /// The temperature of the die.
     pub temperature_c: Option<Summary>,
+    /// Whether it had an XID, a memory fault, or a slowdown for heat or the power brake.
+    pub has_faults: bool,
 }
 
 /// The samples of one quantity, each of equal weight.

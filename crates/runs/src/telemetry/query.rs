@@ -58,9 +58,11 @@ pub(crate) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), 
         return Ok(());
     }
     let mut reader = Reader::default();
-    for (task, text) in log.text.by_task(|line| Columns::of_header(line).is_some()) {
+    let starts: fn(&str) -> bool =
+        if has_header { |line| Columns::of_header(line).is_some() } else { |_| true };
+    for (task, text) in log.text.by_task(starts) {
         reader.host = task.map(|task| format!("task {task}"));
-        let mut columns = if has_header { None } else { Some(Columns::given(&text, options)?) };
+        let mut columns = if has_header { None } else { Some(Columns::given(&log.text, options)?) };
         let is_banner = |(_, line): &(usize, &str)| !has_header && !is_bare_row(line, options);
         for (number, line) in (1..).zip(text.split_inclusive('\n')).skip_while(is_banner) {
             if let Some(header) = Columns::of_header(line) {
@@ -101,9 +103,12 @@ fn amount(cell: &str, delimiter: char) -> Option<(f64, &str)> {
     Some((value?, &cell[digits.len()..]))
 }
 
+fn is_missing(cell: &str) -> bool {
+    cell == "N/A" || (cell.starts_with('[') && cell.ends_with(']'))
+}
+
 fn is_data(cell: &str) -> bool {
-    let is_missing = cell == "N/A" || (cell.starts_with('[') && cell.ends_with(']'));
-    is_missing || cell.starts_with(|first: char| first.is_ascii_digit())
+    is_missing(cell) || cell.starts_with(|first: char| first.is_ascii_digit())
 }
 
 fn is_bare_row(line: &str, options: &Options) -> bool {
@@ -223,7 +228,9 @@ impl Reader {
             self.samples.ragged += 1;
             return Ok(());
         }
-        let cell = |at: Option<usize>| at.map(|at| cells[at].as_str());
+        let cell = |at: Option<usize>| {
+            at.map(|at| cells[at].as_str()).filter(|cell| !cell.is_empty() && !is_missing(cell))
+        };
         let index = cell(columns.index).and_then(|index| index.parse().ok());
         let index = index.or_else(|| {
             let next = self.positions.len() as u64;
@@ -242,10 +249,7 @@ impl Reader {
 
         let gpu = self.samples.gpu(cell(columns.host).or(self.host.as_deref()), index);
         gpu.rows += 1;
-        gpu.name = gpu
-            .name
-            .take()
-            .or_else(|| cell(columns.name).filter(|name| !name.is_empty()).map(quoted));
+        gpu.name = gpu.name.take().or_else(|| cell(columns.name).map(quoted));
         for (at, quantity, unit, name) in &columns.quantities {
             let cell = &cells[*at];
             let amount = amount(cell, columns.delimiter);

@@ -67,6 +67,7 @@ impl Samples {
                 memory_used_mib,
                 power_w,
                 temperature_c,
+                has_faults: slowed > 0 || !faults.is_empty(),
             };
             if slowed > 0 {
                 faults.insert(format!(
