@@ -76,7 +76,7 @@ mod tests {
     use crate::page::chart::{Axis, HeatCell, HeatMap, HeatRow, Series};
 
     fn file(plot: Plot) -> String {
-        standalone(&Chart { title: "<b>&\u{1}".to_owned(), plot })
+        figure(&Chart { title: "<b>&\u{1}".to_owned(), plot }, &|_| None).into_string()
     }
 
     #[test]
