@@ -143,6 +143,7 @@ impl Runner<'_> {
             doubling: self.doubling.clone(),
             recorded: self.sweep.plan.record,
             repeat,
+            planned: self.sweep.plan.attempts(),
             stated: self.sweep.plan.workload.clone(),
             ..AttemptRecord::default()
         };

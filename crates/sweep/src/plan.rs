@@ -83,20 +83,25 @@ impl Plan {
         if let Some(name) = unused.first() {
             bail!("the command never uses the parameter {name}; put {{{name}}} in an argument");
         }
-        let mut attempts = u64::from(self.repeats());
         for (name, values) in &self.params {
             ensure!(!values.is_empty(), "{name} has no values; give it at least one");
             let mut seen = BTreeSet::new();
             if let Some(value) = values.iter().find(|value| !seen.insert(*value)) {
                 bail!("{name} has the value `{value}` twice; use --repeat to run it again");
             }
-            attempts = attempts.saturating_mul(values.len() as u64);
         }
+        let attempts = self.attempts();
         ensure!(
             attempts <= MAX_ATTEMPTS,
             "the grid has {attempts} attempts, and the limit is {MAX_ATTEMPTS}; split it up"
         );
         Ok(())
+    }
+
+    /// With one value of a doubling parameter.
+    pub(crate) fn attempts(&self) -> u64 {
+        let counts = self.params.values().map(|values| values.len() as u64);
+        counts.fold(self.repeats().into(), u64::saturating_mul)
     }
 
     pub(crate) fn repeats(&self) -> u32 {

@@ -157,6 +157,14 @@ fn nanotron_has_suffixes_even_on_times() {
     assert_eq!(found["steps"]["median_ns"], 8_790_000_000_u64);
     assert_near(&found["throughput"]["tokens_per_second"], 119_000.0);
     assert_near(&found["throughput"]["tokens_per_second_per_gpu"], 14_900.0);
+
+    let folder = Folder::new().with("a.log", log);
+    assert_eq!(
+        folder.words("export a.log --gpus 8 --seq-len 4096 --format csv -o t.csv").status,
+        0
+    );
+    assert_eq!(folder.audit("t.csv").0, 0);
+    assert_eq!(codes(&attempt(&folder, "--gpus 4 --warmup 0")), ["gpus_disagree"]);
 }
 
 #[test]
@@ -167,4 +175,32 @@ fn a_log_that_ends_out_of_memory_has_no_throughput() {
         assert_eq!(found["out_of_memory"]["requested_bytes"], 2_u64 << 30);
         assert!(found["throughput"]["samples_per_second"].is_null());
     }
+}
+
+#[test]
+fn a_step_is_found_after_braces_and_within_another_object() {
+    let log = "{rank 0} {\"step_time_ms\": 1}\n\
+        {\"level\": \"info\", \"metrics\": {\"step_time_ms\": 2}}\n\
+        {\"config\": {\"a\": 1}, \"step_time_ms\": 3}\n";
+    let report = Folder::new().with("a.log", log).report(&["a.log"]);
+    let times = column(&report["training_logs"][0]["steps"], "time_ns");
+    assert_eq!(times, [1_000_000, 2_000_000, 3_000_000]);
+}
+
+#[test]
+fn counts_that_disagree_and_a_crash_give_warnings() {
+    let warnings = |log: String, flags: &str| {
+        codes(&attempt(&Folder::new().with("a.log", log), &format!("--warmup 0 {flags}")))
+    };
+    let even = || lines([json!({"step_time_ms": 5, "samples": 8, "tokens": 80})]);
+    assert_eq!(warnings(even(), "--global-batch 8 --seq-len 10"), [""; 0]);
+    assert_eq!(warnings(even(), "--gpus 3 --seq-len 10"), [""; 0]);
+    assert_eq!(warnings(even(), "--global-batch 64"), ["batch_overridden"]);
+    assert_eq!(warnings(even(), "--seq-len 20"), ["tokens_differ_from_batch"]);
+    let uneven = lines([10, 90].map(|tokens| json!({"step_time_ms": 5, "tokens": tokens})));
+    assert_eq!(warnings(uneven, ""), ["batch_varies"]);
+    let crash = "Traceback (most recent call last):\n";
+    assert_eq!(warnings(even() + crash, ""), ["ends_in_error"]);
+    assert_eq!(warnings(even() + crash + &even(), ""), [""; 0]);
+    assert_eq!(warnings(even() + crash + OOM, ""), [""; 0]);
 }

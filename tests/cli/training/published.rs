@@ -180,3 +180,14 @@ fn a_campaign_passes_with_warnings_until_it_is_edited() {
         assert!(failed.contains(&format!("first: {claim}")), "{key}: {failed:?}");
     }
 }
+
+#[test]
+fn the_fastest_row_is_explained_and_the_formula_shown_once() {
+    let table = benchmark_table();
+    let best = table.lines().nth(3).unwrap();
+    let slower = best.replace(",155471.", ",155470.");
+    let other = table.lines().nth(1).unwrap().replace("A100-SXM4-80GB", "A100-SXM4-40GB");
+    let text = with(format!("{table}{slower}\n{other}\n")).words("t --format markdown").stdout;
+    assert!(text.contains("faster of the middle two") && text.contains("All peaks"), "{text}");
+    assert_eq!(text.matches("6 P + 12 L H S").count(), 1, "{text}");
+}

@@ -201,3 +201,47 @@ fn a_campaign_of_collectives_pools_its_repeats() {
     assert_eq!(groups[0]["benchmarks"].as_array().unwrap().len(), 3);
     assert_eq!(folder.words("check out --require busbw>=99GB/s").status, 0);
 }
+
+#[test]
+fn an_unfinished_or_edited_sweep_does_not_pass() {
+    let folder = with_job();
+    folder.sweep("-o out --param batch=1,2,4 --shard 0/2 -- sh job.sh {batch}");
+    assert_eq!(codes(&folder.benchmark("out")), ["unfinished"]);
+    let run = folder.words("check out");
+    assert!(run.status != 0 && run.stdout.contains("missing-runs"), "{}", run.stdout);
+    assert_eq!(folder.words("check out --allow missing-runs").status, 0);
+    folder.sweep("-o out");
+    assert_eq!(folder.words("check out").status, 0);
+
+    let log = "out/attempts/batch=1,repeat=1/output.log";
+    fs::write(folder.path(log), folder.text(log).replace("40", "4")).unwrap();
+    let run = folder.words("check out");
+    assert!(run.status != 0 && run.stdout.contains("unread-logs"), "{}", run.stdout);
+}
+
+#[test]
+fn what_may_be_a_slip_gives_a_warning() {
+    let folder = with_job();
+    for output in ["a/out", "b/out"] {
+        folder.sweep(&format!("-o {output} --param seq=1,2 -- sh job.sh {{seq}}"));
+    }
+    assert_eq!(codes(&folder.benchmark("a/out b/out")), ["sweeps_pooled"]);
+    assert_eq!(codes(&folder.benchmark("a/out --seq-len 2")), ["setting_overridden"]);
+    assert_eq!(codes(&folder.benchmark("a/out --group-by sequence")), ["unknown_group"]);
+}
+
+#[test]
+fn exports_verify_without_a_count_of_gpus_and_with_counted_tokens() {
+    for tokens in ["", ",\"tokens_per_gpu\":16,\"gpus\":1"] {
+        let folder = Folder::new().with("4", format!("{{\"step_time_ms\":25{tokens}}}\n"));
+        folder.sweep("-o out --param batch=4 --seq-len 5 -- cat {batch}");
+        for (export, result) in [("csv -o t.csv", "t.csv"), ("campaign -o s", "s/index.json")] {
+            assert_eq!(folder.words(&format!("export out --format {export}")).status, 0);
+            assert_eq!(folder.audit(result).0, 0, "{result}{tokens}");
+            // 160 samples a second.
+            let edited = folder.text(result).replace(",160,", ",161,").replace(" 160.0", " 161.0");
+            fs::write(folder.path(result), edited).unwrap();
+            assert_ne!(with_status(&folder.audit(result).1, "fail"), [""; 0], "{result}{tokens}");
+        }
+    }
+}

@@ -20,7 +20,7 @@ fn share_of_memory(bytes: Option<u64>, attempt: &Attempt) -> Option<String> {
 }
 
 /// Programs read these by position too, so new columns go last.
-const COLUMNS: [(&str, Cell); 40] = [
+const COLUMNS: [(&str, Cell); 42] = [
     ("attempt", |it| Some(spreadsheet(&it.id))),
     ("settings", |it| Some(spreadsheet(&serde_json::to_string(&it.settings).ok()?))),
     ("repeat", |it| shown(it.repeat)),
@@ -77,6 +77,8 @@ const COLUMNS: [(&str, Cell); 40] = [
         Some(spreadsheet(&Vec::from_iter(it.warnings.iter().map(|it| &*it.code)).join(" ")))
     }),
     ("error", |it| it.error.as_deref().map(spreadsheet)),
+    ("samples_per_step_per_gpu", |it| shown(it.throughput.samples_per_step_per_gpu)),
+    ("tokens_per_step_per_gpu", |it| shown(it.throughput.tokens_per_step_per_gpu)),
 ];
 
 pub fn table(benchmarks: &[Benchmark]) -> String {

@@ -2,11 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::logs::ENDS_IN_ERROR;
 use super::{
     AttemptRecord, Caveat, Ending, LoggedStep, Mfu, OutOfMemory, Settings, StepStatistics,
     TrainingLog, Utilisation, Workload, peaks, steps,
 };
 use crate::statistics::{mean, median, p95};
+
+/// The warning under which `tokens_per_step` need not follow from the batch.
+pub(super) const TOKENS_COUNTED: &str = "tokens_differ_from_batch";
 
 /// One run of one setting. Only a complete one has steps, throughput and MFU.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,6 +62,9 @@ pub struct Throughput {
     pub samples_per_step: Option<f64>,
     /// Null where the rates are a log's own.
     pub tokens_per_step: Option<f64>,
+    /// Null where the rate is a log's or a table's own, as is the next.
+    pub samples_per_step_per_gpu: Option<f64>,
+    pub tokens_per_step_per_gpu: Option<f64>,
     pub samples_per_second: Option<f64>,
     pub samples_per_second_per_gpu: Option<f64>,
     pub tokens_per_second: Option<f64>,
@@ -99,6 +106,7 @@ impl Attempt {
             ..Self::default()
         };
         attempt.measure(Some(log), &[]);
+        attempt.warn_of_conflicts(&log.given);
         attempt
     }
 
@@ -109,8 +117,8 @@ impl Attempt {
         log: Option<&TrainingLog>,
         gpus: &[&Recorded],
     ) -> Self {
-        let told = given.clone().or(&record.stated);
-        let told = log.into_iter().fold(told, |told, log| told.or(&log.workload));
+        let flags = given.clone().or(&record.stated);
+        let told = log.into_iter().fold(flags.clone(), |told, log| told.or(&log.workload));
         let traced = Workload {
             gpus: gpus.iter().find_map(|gpu| gpu.world_size),
             gpu_name: gpus.iter().find_map(|gpu| gpu.gpu_name).map(str::to_owned),
@@ -144,6 +152,7 @@ impl Attempt {
             ..Self::default()
         };
         attempt.measure(log, gpus);
+        attempt.warn_of_conflicts(&flags);
         attempt.warn(
             "batch_taken_per_gpu",
             is_batch_assumed && attempt.workload.gpus > Some(1),
@@ -178,6 +187,27 @@ impl Attempt {
         Some(format!("{}{status}{detail}", self.outcome.in_words()))
     }
 
+    fn warn_of_conflicts(&mut self, flags: &Workload) {
+        if let Some(flag) = flags.contradicted_by(&self.settings) {
+            let message = format!(
+                "The value for {flag} is used, though the sweep's parameter says otherwise; give only one of the two."
+            );
+            self.warn("setting_overridden", true, &message);
+        }
+        let batches = [
+            (flags.global_batch, self.throughput.samples_per_step),
+            (flags.batch_per_gpu, self.throughput.samples_per_step_per_gpu),
+        ];
+        let differs = |(told, used): &(Option<u64>, Option<f64>)| {
+            told.zip(*used).is_some_and(|(told, used)| told as f64 != used)
+        };
+        self.warn(
+            "batch_overridden",
+            batches.iter().any(differs),
+            "The log's steps count another batch than the one given, and their count is used.",
+        );
+    }
+
     fn measure(&mut self, log: Option<&TrainingLog>, gpus: &[&Recorded]) {
         if let Some(log) = log {
             self.files.push(log.file.clone());
@@ -194,6 +224,7 @@ impl Attempt {
         }
         self.files.dedup();
         if self.outcome != Ending::Complete {
+            self.warnings.retain(|warning| warning.code != ENDS_IN_ERROR);
             return;
         }
         let recovered =
@@ -272,16 +303,32 @@ impl Attempt {
         let samples = [counted(|step| step.samples), counted(|step| step.samples_per_gpu)];
         let tokens = [counted(|step| step.tokens), counted(|step| step.tokens_per_gpu)];
         let samples = both(or_else(samples, [global_batch, batch_per_gpu].map(float)));
-        let tokens = or_else(both(tokens), scaled(samples, seq_len));
-        let printed = both([
+        let by_samples = scaled(samples, seq_len);
+        let tokens = or_else(both(tokens), by_samples);
+        let mut printed = both([
             middle(steps, |step| step.tokens_per_second),
             middle(steps, |step| step.tokens_per_second_per_gpu),
         ]);
+        if let ([Some(all), Some(each)], Some(gpus)) = (&mut printed, gpus) {
+            // nanotron rounds both to three digits, and the total should follow from the other.
+            let agree = (*each * gpus / *all - 1.0).abs() <= 0.011;
+            *all = if agree { *each * gpus } else { *all };
+            let message = "The log's total rate and its rate per GPU imply another number of GPUs.";
+            self.warn("gpus_disagree", !agree, message);
+        }
         let per_second = self.steps.as_ref().map(|steps| 1e9 / steps.median_ns as f64);
         let token_rates = or_else(printed, scaled(tokens, per_second));
-        let sample_rates = scaled(printed, seq_len.map(f64::recip));
-        let sample_rates = or_else(sample_rates, scaled(samples, per_second));
-        let sizes = || steps.iter().map(|step| step.samples.or(step.samples_per_gpu));
+        let differ =
+            |a: Option<f64>, b| a.zip(b).is_some_and(|(a, b): (f64, f64)| (a - b).abs() > a * 1e-9);
+        let printed_samples = scaled(printed, seq_len.map(f64::recip));
+        let sample_rates = or_else(printed_samples, scaled(samples, per_second));
+        self.warn(
+            TOKENS_COUNTED,
+            tokens.iter().zip(by_samples).any(|(a, b)| differ(*a, b)),
+            "The log's tokens are not the batch times the sequence length, and its count is used. Unless it leaves out padding, check which counts are per GPU.",
+        );
+        let size = |it: &LoggedStep| [it.samples, it.samples_per_gpu, it.tokens, it.tokens_per_gpu];
+        let sizes = || steps.iter().map(size);
         self.warn(
             "batch_varies",
             sizes().min() != sizes().max(),
@@ -290,6 +337,8 @@ impl Attempt {
         Throughput {
             samples_per_step: samples[0],
             tokens_per_step: tokens[0].filter(|_| printed == [None, None]),
+            samples_per_step_per_gpu: samples[1].filter(|_| printed_samples == [None, None]),
+            tokens_per_step_per_gpu: tokens[1].filter(|_| printed == [None, None]),
             samples_per_second: sample_rates[0],
             samples_per_second_per_gpu: sample_rates[1],
             tokens_per_second: token_rates[0],

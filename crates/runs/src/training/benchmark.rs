@@ -165,6 +165,7 @@ impl Benchmark {
             benchmark.best = comparison::best(&benchmark);
             benchmark.oom_frontier = comparison::frontier(&benchmark, doubling);
             benchmark.scaling = comparison::scaling(&benchmark);
+            benchmark.warnings.extend(comparison::unknown_group(&benchmark));
         }
         benchmark
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::benchmark::{GPU, in_order};
-use super::{Benchmark, Ending, Measure, Setting, Settings};
+use super::{Benchmark, Caveat, Ending, Measure, Setting, Settings};
 
 /// The settings that say how many GPUs there are.
 const SIZES: [&str; 3] = ["gpus", "world_size", "nodes"];
@@ -77,6 +77,14 @@ fn parted(benchmark: &Benchmark, setting: &Setting) -> (Settings, Settings) {
         Some(names) => names.contains(name),
         None => SIZES.iter().chain(&TASKS).any(|known| known == name),
     })
+}
+
+pub(super) fn unknown_group(benchmark: &Benchmark) -> Option<Caveat> {
+    let chosen = benchmark.attempts.first()?.workload.group_by.as_ref()?;
+    let is_known = |name| benchmark.settings.iter().any(|it| it.settings.contains_key(name));
+    let unknown = chosen.iter().find(|&name| !is_known(name))?;
+    let message = format!("--group-by has `{unknown:.60}`, but no setting has that name.");
+    Caveat::new("unknown_group", 1, message)
 }
 
 fn has(benchmark: &Benchmark, setting: &Setting, ending: Ending) -> bool {

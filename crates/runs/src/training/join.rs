@@ -4,7 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::benchmark::in_order;
-use super::{Attempt, Benchmark, LOG_FILE, Origin, PLAN_FILE, Recorded, SweepRecord, TrainingLog};
+use super::{
+    Attempt, AttemptRecord, Benchmark, Caveat, LOG_FILE, Origin, PLAN_FILE, Recorded, SweepRecord,
+    TrainingLog,
+};
 use crate::Runs;
 
 /// The benchmarks in `runs`. `gpus` are the GPUs of every trace that was read with them.
@@ -20,7 +23,7 @@ pub fn benchmarks(runs: &Runs, gpus: &[Recorded]) -> Vec<Benchmark> {
     }
 
     let swept = SweptFiles::of(&runs.sweep_records);
-    let (mut sweeps, mut taken) = (BTreeMap::<_, (_, Vec<_>)>::new(), BTreeSet::new());
+    let (mut sweeps, mut taken) = (BTreeMap::<_, (Vec<_>, Vec<_>)>::new(), BTreeSet::new());
     // A file that is given twice is still one attempt.
     for entry in runs.sweep_records.iter().filter(|entry| taken.insert(&entry.sha256)) {
         let record = &entry.record;
@@ -40,14 +43,18 @@ pub fn benchmarks(runs: &Runs, gpus: &[Recorded]) -> Vec<Benchmark> {
             "The log is not among the inputs, so its steps are unknown; give the whole folder.";
         attempt.warn("log_missing", log.or(edited).is_none() && record.logged_steps > 0, lost);
         let sweep = sweeps.entry((&record.sweep, &record.command));
-        let sweep = sweep.or_insert((record.doubling.as_deref(), Vec::new()));
-        sweep.1.push(attempt);
+        let (records, attempts) = sweep.or_default();
+        records.push(record);
+        attempts.push(attempt);
     }
 
     let mut benchmarks = Vec::new();
-    for ((name, _), (doubling, mut attempts)) in sweeps {
+    for ((name, _), (records, mut attempts)) in sweeps {
         attempts.sort_by(|a, b| in_order(&a.settings, &b.settings).then(a.repeat.cmp(&b.repeat)));
-        benchmarks.push(Benchmark::new(name, Origin::Sweep, attempts, doubling));
+        let doubling = records[0].doubling.as_deref();
+        let mut benchmark = Benchmark::new(name, Origin::Sweep, attempts, doubling);
+        benchmark.warnings.extend(against_plan(&records).into_iter().flatten());
+        benchmarks.push(benchmark);
     }
     benchmarks.extend(of_logs(runs, &swept));
     for table in &runs.benchmark_tables {
@@ -56,6 +63,21 @@ pub fn benchmarks(runs: &Runs, gpus: &[Recorded]) -> Vec<Benchmark> {
         benchmarks.push(benchmark);
     }
     benchmarks
+}
+
+/// A sweep may have been extended, so the newest attempt knows its size.
+fn against_plan(records: &[&AttemptRecord]) -> [Option<Caveat>; 2] {
+    let found = BTreeSet::from_iter(records.iter().map(|record| &record.id)).len();
+    let newest = records.iter().max_by_key(|record| &record.started);
+    let planned = newest.map_or(0, |record| usize::try_from(record.planned).unwrap_or(usize::MAX));
+    let unfinished = format!(
+        "The inputs hold {found} of the sweep's {planned} attempts; resume it, or give every shard."
+    );
+    let pooled = "Several sweeps have this name and command, and count as repeats of one; `kerntime diff` compares them.";
+    [
+        Caveat::new("unfinished", planned.saturating_sub(found), unfinished),
+        Caveat::new("sweeps_pooled", records.len() - found, pooled),
+    ]
 }
 
 fn of_logs(runs: &Runs, swept: &SweptFiles) -> Option<Benchmark> {

@@ -65,6 +65,8 @@ pub struct AttemptRecord {
     pub recorded: bool,
     /// Counted from 1.
     pub repeat: u32,
+    /// The attempts of the whole sweep, over all shards; the fewest, if a parameter doubles.
+    pub planned: u64,
     /// UTC, in the form of RFC 3339.
     pub started: String,
     pub duration_ns: u64,

@@ -92,6 +92,25 @@ impl Workload {
         }
     }
 
+    /// A fact that `settings` give another value. A `batch` may be a micro-batch, and is not held
+    /// against the whole one.
+    pub(super) fn contradicted_by(&self, settings: &Settings) -> Option<&'static str> {
+        let mut named = Self::named_by(settings);
+        named.batch_per_gpu.take_if(|_| !settings.contains_key("batch_per_gpu"));
+        let differ = |a: Option<u64>, b| a.zip(b).is_some_and(|(a, b)| a != b);
+        let precisions = self.precision.as_ref().zip(named.precision.as_ref());
+        let facts = [
+            ("--gpus", differ(self.gpus, named.gpus)),
+            ("--global-batch", differ(self.global_batch, named.global_batch)),
+            ("--batch-per-gpu", differ(self.batch_per_gpu, named.batch_per_gpu)),
+            ("--seq-len", differ(self.seq_len, named.seq_len)),
+            ("--layers", differ(self.layers, named.layers)),
+            ("--hidden-size", differ(self.hidden_size, named.hidden_size)),
+            ("--precision", precisions.is_some_and(|(a, b)| a != b && PRECISIONS.contains(&&**b))),
+        ];
+        facts.into_iter().find_map(|(flag, differs)| differs.then_some(flag))
+    }
+
     /// Refuses what a person cannot have meant.
     pub fn check(&self) -> Result<(), String> {
         let counts = [

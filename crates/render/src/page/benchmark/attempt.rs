@@ -158,7 +158,7 @@ fn charts(attempt: &Attempt, report: &Report) -> Vec<Chart> {
     let curves: [(&str, Value, Label); 3] = [
         ("Step time", |step| Some(step.time_ns? as f64), |ns| duration(ns as u64)),
         ("Tokens/s/GPU", |step| step.tokens_per_second_per_gpu, rate),
-        ("Loss", |step| step.loss, |loss| format!("{loss:.3}")),
+        ("Loss", |step| step.loss, |loss| ((loss * 1e6).round() / 1e6).to_string()),
     ];
     let chart = |(name, value, label): (&str, Value, Label)| {
         let mut points =

@@ -7,7 +7,7 @@ mod tables;
 use std::collections::{BTreeMap, BTreeSet};
 
 use kerntime_report::Report;
-use kerntime_runs::training::{Attempt, Benchmark, Ending, Origin, Settings};
+use kerntime_runs::training::{Attempt, Benchmark, Ending, Origin, Setting, Settings};
 
 use super::{Block, View};
 use crate::units;
@@ -100,10 +100,14 @@ impl<'a> Shown<'a> {
                 blocks.push(Block::Heading(attempt.id.clone(), Vec::new()));
                 blocks.extend(attempt::describe(attempt, report));
             }
-        } else if let Some((settings, attempt)) = self.leader() {
+        } else if let Some((setting, attempt)) = self.leader() {
             blocks.push(Block::Heading("Fastest".to_owned(), vec![attempt.id.clone()]));
             if !is_own {
-                blocks.push(Block::Note(self.label(settings)));
+                blocks.push(Block::Note(self.label(&setting.settings)));
+            }
+            if benchmark.measure.and_then(|measure| measure.of(attempt)) != setting.value {
+                let note = "The tables have the median of this setting's repeats; this is the faster of the middle two.";
+                blocks.push(Block::Note(note.to_owned()));
             }
             blocks.extend(attempt::describe(attempt, report));
         }
@@ -111,14 +115,14 @@ impl<'a> Shown<'a> {
     }
 
     /// The middle attempt of the best setting of all.
-    fn leader(&self) -> Option<(&Settings, &Attempt)> {
+    fn leader(&self) -> Option<(&Setting, &Attempt)> {
         let benchmark = self.benchmark;
         let setting = &benchmark.settings[benchmark.best.first()?.setting];
         let measured =
             benchmark.attempts_of(setting).filter_map(|it| Some((benchmark.measure?.of(it)?, it)));
         let mut measured = Vec::from_iter(measured);
         measured.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Some((&setting.settings, measured.get(measured.len() / 2)?.1))
+        Some((setting, measured.get(measured.len() / 2)?.1))
     }
 
     /// A published table's failures are only counted, since it says little of them.
@@ -151,13 +155,16 @@ impl<'a> Shown<'a> {
         }
         let count: usize = peaks.values().map(BTreeSet::len).sum();
         let leader_says_it = self.leader().is_some_and(|(_, attempt)| attempt.mfu.is_some());
-        if count == 0 || (count == 1 && formulas.len() == 1 && leader_says_it) {
+        let is_formula_said = formulas.len() == 1 && leader_says_it;
+        if count == 0 || (count == 1 && is_formula_said) {
             return None;
         }
         let list = |(source, peaks)| format!("{} ({source})", Vec::from_iter(peaks).join(", "));
         let peaks = Vec::from_iter(peaks.into_iter().map(list)).join("; ");
         let formulas = Vec::from_iter(formulas).join(", or ");
-        Some(Block::Paragraph(format!("MFU = {formulas}. Peaks in TFLOP/s: {peaks}.")))
+        let start =
+            if is_formula_said { "All".to_owned() } else { format!("MFU = {formulas}. All") };
+        Some(Block::Paragraph(format!("{start} peaks in TFLOP/s: {peaks}.")))
     }
 
     /// The rows to show of a table that has `in_summary` in a terminal.

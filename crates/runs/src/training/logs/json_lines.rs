@@ -6,19 +6,28 @@ use super::scan::{count, quote_non_finite, scaled};
 use super::{Framework, LoggedStep, Reader};
 use crate::training::Workload;
 
+const KEY: &str = "\"step_time_";
+const BRACES_TRIED: usize = 8;
 const TIMES: [(&str, f64); 3] =
     [("step_time_ns", 1.0), ("step_time_ms", 1e6), ("step_time_s", 1e9)];
 
 pub(super) fn line(reader: &mut Reader, line: &str) {
-    let Some(start) = line.find('{').filter(|_| line.contains("\"step_time_")) else { return };
-    let text = quote_non_finite(&line[start..]);
-    // Ranks that print at once can share a line.
-    let mut objects = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
-    match objects.next() {
-        Some(Ok(first)) => object(reader, &first),
-        _ => return reader.push(Framework::JsonLines, None, None),
+    if !line.contains(KEY) || !line.contains('{') {
+        return;
     }
-    objects.map_while(Result::ok).filter(Value::is_object).for_each(|it| object(reader, &it));
+    let text = quote_non_finite(line);
+    // A prefix may have braces, and a logger may wrap the object in its own.
+    for (start, _) in text.match_indices('{').take(BRACES_TRIED) {
+        // Ranks that print at once can share a line.
+        let values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
+        let values = values.map_while(Result::ok);
+        let steps = values.filter(|it| TIMES.iter().any(|(key, _)| it.get(key).is_some()));
+        let steps = Vec::from_iter(steps);
+        if !steps.is_empty() {
+            return steps.iter().for_each(|it| object(reader, it));
+        }
+    }
+    reader.push(Framework::JsonLines, None, None);
 }
 
 fn object(reader: &mut Reader, json: &Value) {

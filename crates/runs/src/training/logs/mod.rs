@@ -14,6 +14,8 @@ use super::{Caveat, OutOfMemory, Workload};
 use crate::statistics::median;
 use crate::{Log, Options, Runs};
 
+pub(super) const ENDS_IN_ERROR: &str = "ends_in_error";
+
 /// One training log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -102,6 +104,8 @@ pub struct Reader {
     /// For each step's number, its position and the rank that printed it first.
     known: BTreeMap<u64, (usize, Option<u64>)>,
     lines_by_rank: BTreeMap<Option<u64>, u64>,
+    /// Whether a traceback follows the last step.
+    has_crashed: bool,
     /// Counts of lines.
     damaged: usize,
     repeated: usize,
@@ -113,6 +117,7 @@ impl Reader {
         for framework in [json_lines::line, megatron::line, torchtitan::line, nanotron::line] {
             framework(self, line);
         }
+        self.has_crashed |= line.contains("Traceback (most recent call last)");
         // Later messages are mostly the other ranks falling over, or the same without its sizes.
         let known = self.log.out_of_memory.as_ref();
         if known.is_none_or(|known| known.requested_bytes.is_none()) {
@@ -144,7 +149,7 @@ impl Reader {
             None => {
                 self.known.insert(step.step, (self.log.steps.len(), rank));
                 self.log.last_loss = step.loss.or(self.log.last_loss);
-                self.log.out_of_memory = None;
+                (self.log.out_of_memory, self.has_crashed) = (None, false);
                 self.log.steps.push(step);
             }
         }
@@ -179,9 +184,14 @@ impl Reader {
             Caveat::new(
                 "repeated_steps",
                 repeated,
-                "Some step numbers are printed again, by other ranks or after a restart; the first line of each counts.",
+                "Some step numbers are printed again, by other ranks, after a restart or in a new epoch; only the first line of each counts.",
             ),
             Caveat::new("loss_not_finite", diverged, "The loss was NaN or infinite in some steps."),
+            Caveat::new(
+                ENDS_IN_ERROR,
+                self.has_crashed.into(),
+                "A traceback follows the last step, so the job may have crashed.",
+            ),
         ];
         let middle = |value: fn(&LoggedStep) -> Option<f64>| {
             median(&Vec::from_iter(log.steps.iter().filter_map(value)))

@@ -4,6 +4,7 @@
 use super::numbers::Kind::{Exact, Nominal, Rounded};
 use super::sheet::{Layout, Row, Sheet};
 use super::{Approx, Audit, OWN_ROUNDING, Standing};
+use crate::training::attempt::TOKENS_COUNTED;
 use crate::training::logs::scan::GIB;
 use crate::training::{
     Attempt, Ending, FLOPS_FORMULA, Mfu, Origin, OutOfMemory, Settings, StepStatistics, Throughput,
@@ -15,6 +16,8 @@ const S: &str = "sequence_length";
 const STEP: &str = "median_step_time_ms";
 const RATE: &str = "tokens_per_second";
 const TFLOPS: &str = "achieved_tflops";
+const SAMPLES_EACH: &str = "samples_per_step_per_gpu";
+const TOKENS_EACH: &str = "tokens_per_step_per_gpu";
 const JITTER: &str = "measured_robust_relative_jitter";
 const PEAK: &str = "dense_bf16_peak_tflops";
 const MFU: &str = "model_flops_utilization_pct";
@@ -53,6 +56,8 @@ pub(super) static LAYOUT: Layout = Layout {
         ("samples_per_second", Rounded),
         ("samples_per_second_per_gpu", Rounded),
         ("tokens_per_second_per_gpu", Rounded),
+        (SAMPLES_EACH, Exact),
+        (TOKENS_EACH, Exact),
     ],
 };
 
@@ -95,20 +100,29 @@ fn gpus(sheet: &Sheet, row: Row) -> Option<Approx> {
 fn rates(sheet: &Sheet, row: Row, ending: Ending, audit: &mut Audit) {
     let cell = |column| row.number(column);
     let share = |peak| Some(cell(TFLOPS)? / cell(peak)? * 100.0);
-    let per_second = || Some(cell("tokens_per_step")? / cell(STEP)? * 1000.0);
+    let per_second = |column| Some(cell(column)? / cell(STEP)? * 1000.0);
+    let is_counted = row.text("warnings").is_some_and(|codes| codes.contains(TOKENS_COUNTED));
+    let tokens_in = |column| Some(cell(column).filter(|_| !is_counted)? * cell(S)?);
     let per_gpu = |column| Some(cell(column)? / gpus(sheet, row)?);
     // Without tokens_per_step, the rate of tokens is a log's own, and that of samples follows it.
     let samples_per_second = || match cell(RATE).filter(|_| cell("tokens_per_step").is_none()) {
         Some(rate) => Some(rate / cell(S)?),
-        None => Some(cell("batch_size")? / cell(STEP)? * 1000.0),
+        None => per_second("batch_size"),
     };
     let rules = [
+        ("tokens_per_step", tokens_in("batch_size"), "batch_size x sequence_length"),
+        (TOKENS_EACH, tokens_in(SAMPLES_EACH), "samples_per_step_per_gpu x sequence_length"),
+        (RATE, per_second("tokens_per_step"), "tokens_per_step / median step time"),
         (
-            "tokens_per_step",
-            cell("batch_size").zip(cell(S)).map(|(b, s)| b * s),
-            "batch_size x sequence_length",
+            "tokens_per_second_per_gpu",
+            per_second(TOKENS_EACH),
+            "tokens_per_step_per_gpu / median step time",
         ),
-        (RATE, per_second(), "tokens_per_step / median step time"),
+        (
+            "samples_per_second_per_gpu",
+            per_second(SAMPLES_EACH),
+            "samples_per_step_per_gpu / median step time",
+        ),
         ("tokens_per_second_per_gpu", per_gpu(RATE), "tokens_per_second / gpus"),
         ("samples_per_second", samples_per_second(), "batch_size / median step time"),
         ("samples_per_second_per_gpu", per_gpu("samples_per_second"), "samples_per_second / gpus"),
@@ -120,7 +134,7 @@ fn rates(sheet: &Sheet, row: Row, ending: Ending, audit: &mut Audit) {
     for (column, computed, formula) in rules.into_iter().filter(|rule| sheet.has(rule.0)) {
         match (cell(column), computed) {
             (None, _) if ending != Ending::Complete => {}
-            (None, _) if is_ours && column == "tokens_per_step" => {}
+            (None, _) if is_ours && ["tokens_per_step", TOKENS_EACH].contains(&column) => {}
             (_, None) if is_ours && ![MFU, CLOCK_MFU].contains(&column) => {}
             (stated, _) => audit.compare(column, &row.place(), [stated, computed], formula),
         }
@@ -303,6 +317,8 @@ fn attempt(sheet: &Sheet, row: Row, outcome: Ending) -> Attempt {
         throughput: Throughput {
             samples_per_step: measured("batch_size"),
             tokens_per_step: measured("tokens_per_step"),
+            samples_per_step_per_gpu: measured(SAMPLES_EACH),
+            tokens_per_step_per_gpu: measured(TOKENS_EACH),
             samples_per_second: samples,
             samples_per_second_per_gpu: measured("samples_per_second_per_gpu").or(per_gpu(samples)),
             tokens_per_second: measured(RATE),

@@ -196,6 +196,16 @@ impl Run<'_> {
                 "tokens_per_sec / world_size",
             ),
             (
+                "samples_per_sec_per_gpu",
+                self.number("samples_per_step_per_gpu").zip(steps),
+                "samples_per_step_per_gpu / median step time",
+            ),
+            (
+                "tokens_per_sec_per_gpu",
+                self.number("tokens_per_step_per_gpu").zip(steps),
+                "tokens_per_step_per_gpu / median step time",
+            ),
+            (
                 "mfu",
                 tflops.zip(self.number("peak_tflops").map(|peak| Approx::exact(1.0) / peak)),
                 "flops_per_token x tokens_per_sec_per_gpu / peak",
@@ -276,6 +286,8 @@ impl Run<'_> {
             throughput: Throughput {
                 samples_per_step: self.value("samples_per_step"),
                 tokens_per_step: self.value("tokens_per_step"),
+                samples_per_step_per_gpu: self.value("samples_per_step_per_gpu"),
+                tokens_per_step_per_gpu: self.value("tokens_per_step_per_gpu"),
                 samples_per_second: self.value("samples_per_sec"),
                 samples_per_second_per_gpu: per_gpu("samples_per_sec"),
                 tokens_per_second: self.value("tokens_per_sec"),

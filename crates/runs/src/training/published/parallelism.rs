@@ -259,6 +259,7 @@ fn attempt(row: Row, outcome: Ending, usual_tail: &str, peak: Option<(f64, &str)
             samples_per_second_per_gpu: rate.zip(length).map(|(rate, length)| rate / length),
             tokens_per_second: all,
             tokens_per_second_per_gpu: rate,
+            ..Throughput::default()
         },
         mfu: mfu(),
         reported_tflops_per_gpu: row.value("mTFLOPs"),
