@@ -37,6 +37,17 @@ fn a_thousand_ranks_fit_a_screen() {
 }
 
 #[test]
+fn traces_that_name_no_rank_say_why_they_are_no_job() {
+    let mut folder = Folder::new();
+    for (rank, trace) in slow(2, 4).simulate().0.iter().enumerate() {
+        let trace = String::from_utf8_lossy(trace).replace("distributedInfo", "other");
+        folder = folder.with(&format!("job/{rank}.json"), &trace);
+    }
+    let text = folder.run(&["job"]).stdout;
+    assert!(text.contains("name no rank cannot be matched"), "{text}");
+}
+
+#[test]
 fn a_merged_file_gives_the_view_of_its_separate_traces() {
     let cluster = slow(2, 4);
     let mut events = Vec::new();

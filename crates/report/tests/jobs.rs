@@ -105,6 +105,18 @@ fn a_planted_straggler_is_named_with_its_cost() {
 }
 
 #[test]
+fn a_cost_leaves_out_the_wait_for_the_next_slowest_rank() {
+    for seed in 1..=3 {
+        let straggler = Straggler { ns: 4_000_000, ..late(9, Delay::DataLoading) };
+        let cluster = Cluster { seed, ranks: 48, layers: 2, noise_percent: 15, ..with(straggler) };
+        let (job, truth) = view(&cluster);
+        assert_eq!(named(&job), [9]);
+        let cost_ns = job.findings[0].cost_ns;
+        assert!(is_near(cost_ns, truth.cost_ns, 5), "{cost_ns} for {}", truth.cost_ns);
+    }
+}
+
+#[test]
 fn a_healthy_job_has_none_however_noisy_or_unevenly_started() {
     for calm in variants() {
         let rough = Cluster { noise_percent: 25, start_skew_ns: 80_000_000, ..calm.clone() };
@@ -308,6 +320,44 @@ fn captures_and_jobs_are_told_apart() {
     };
     assert_eq!(outline(["a-", "b-"]), [(".".into(), 1, vec![]), (".".into(), 2, vec![4])]);
     assert_eq!(outline(["a/", "b/"]), [("a".into(), 1, vec![]), ("b".into(), 1, vec![4])]);
+}
+
+#[test]
+fn two_runs_are_not_mixed_however_their_files_are_laid_out() {
+    let runs = [(1, 1), (2, 6)].map(|(seed, rank)| {
+        traces_of(&Cluster { seed, steps: 3, ..with(late(rank, Delay::SlowGpu)) }, "").0
+    });
+    let outline = |file: fn(usize, usize) -> String| {
+        let mut traces = runs.concat();
+        traces.iter_mut().enumerate().for_each(|(at, it)| it.file = file(at / 8, at % 8));
+        traces.sort_by(|a, b| a.file.cmp(&b.file));
+        let jobs = jobs(&traces);
+        let found = Vec::from_iter(jobs.iter().map(|job| (job.ranks.len(), named(job))));
+        assert_eq!(found, [(8, vec![1]), (8, vec![6])], "{}", file(0, 0));
+        jobs[1].name.clone()
+    };
+    assert_eq!(outline(|run, rank| format!("run{run}/n{}/{rank}.json", rank / 4)), "run1");
+    assert_eq!(outline(|run, rank| format!("n{}/run{run}/{rank}.json", rank / 4)), "*/run1");
+    assert_eq!(outline(|run, rank| format!("r{rank}/{}/trace.json", 100 * (run + 1) + rank)), ".");
+    // The second run got other hosts, whose names sort before and after the first run's.
+    outline(|run, rank| {
+        let host = [["m", "m"], ["a", "z"]][run][rank / 4];
+        format!("{host}_70{rank}.171219549550{run}.pt.trace.json")
+    });
+}
+
+#[test]
+fn halves_of_different_runs_are_not_taken_for_a_sound_job() {
+    // The first agrees with the other half within each step, and the second nowhere.
+    for other in [Cluster::default(), Cluster { seed: 2, noise_percent: 60, ..Cluster::default() }]
+    {
+        let mut traces = traces_of(&with(late(1, Delay::SlowGpu)), "").0;
+        traces.truncate(4);
+        traces.extend(traces_of(&other, "").0.split_off(4));
+        let job = only_job(&traces);
+        assert_eq!(warned(&job).first(), Some(&"ranks_not_matched"), "{other:?}");
+        assert!(job.findings.iter().all(|finding| finding.suspect), "{:?}", job.findings);
+    }
 }
 
 #[test]

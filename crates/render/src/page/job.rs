@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use kerntime_analysis::Device;
 use kerntime_report::TraceReport;
 use kerntime_report::job::{Job, Straggler, rank_list};
 
@@ -40,6 +41,7 @@ pub(super) fn trail(jobs: &[Job], traces: &[TraceReport], view: &View, blocks: &
     if !view.tables.is_empty() || main_job(jobs, traces).is_some() {
         return;
     }
+    blocks.extend(without_ranks(jobs, traces));
     if view.full {
         jobs.iter().for_each(|job| describe(job, traces, view, blocks));
     } else if !jobs.is_empty() {
@@ -48,6 +50,18 @@ pub(super) fn trail(jobs: &[Job], traces: &[TraceReport], view: &View, blocks: &
             jobs.iter().take(JOBS_LISTED).filter_map(|job| job_tables::heat_map(job, traces)),
         );
     }
+}
+
+/// Says why traces that communicate make no job.
+fn without_ranks(jobs: &[Job], traces: &[TraceReport]) -> Option<Block> {
+    let communicates =
+        |device: &Device| device.kernels.iter().any(|it| it.family == "communication");
+    let lacks_rank = |device: &Device| device.rank.is_none() && communicates(device);
+    let unnamed = traces.iter().filter(|trace| trace.analysis.rank.is_none());
+    let count = unnamed.filter(|trace| trace.analysis.devices.iter().any(lacks_rank)).count();
+    let why = "Traces that name no rank cannot be matched, so no straggler was looked for. PyTorch \
+               names it once torch.distributed is initialised.";
+    (count > 1 && jobs.is_empty()).then(|| Block::Note(why.to_owned()))
 }
 
 /// The jobs alone, for HTML to put above a merged file.

@@ -1,5 +1,8 @@
 //! What limits the view of a job: ranks that are missing, and kernels that were not matched.
 
+use std::collections::BTreeMap;
+
+use super::align::tolerance_ns;
 use super::groups::Group;
 use super::lanes::{Label, Lane};
 use super::meetings::Meeting;
@@ -7,6 +10,8 @@ use super::members::Capture;
 use super::{Job, JobWarning};
 
 const RUNS_NAMED: usize = 6;
+/// A group's pace is judged by this many of its first collectives, against as many of its last.
+const PACE_SAMPLES: usize = 3;
 
 /// The communication kernels of the window.
 pub(super) struct Coverage {
@@ -14,10 +19,12 @@ pub(super) struct Coverage {
     unmatched: u64,
     /// The ranks with no matched kernel.
     strangers: Vec<u64>,
+    /// Whether the ranks of one process group fall into sets that keep pace only among themselves.
+    is_split: bool,
 }
 
 impl Coverage {
-    pub fn of(capture: &Capture, lanes: &[Lane], meetings: &[Meeting]) -> Self {
+    pub fn of(capture: &Capture, lanes: &[Lane], groups: &[Group], meetings: &[Meeting]) -> Self {
         let mut is_matched = vec![false; capture.members.len()];
         let mut matched = 0;
         for part in meetings.iter().flat_map(|meeting| &meeting.parts) {
@@ -30,12 +37,38 @@ impl Coverage {
             matched,
             unmatched: calls.count() as u64 - matched,
             strangers: strangers.map(|(member, _)| member.rank).collect(),
+            is_split: groups.chunk_by(|a, b| a[0].0.label == b[0].0.label).any(is_split)
+                || meetings.chunk_by(|a, b| a.group_at == b.group_at).any(drifts_apart),
         }
     }
 
     pub fn is_most(&self) -> bool {
-        self.matched >= self.unmatched
+        self.matched >= self.unmatched && !self.is_split
     }
+}
+
+/// `alike` have one label. More lanes than its size are of several groups that share a name.
+fn is_split(alike: &[Group]) -> bool {
+    let Label::Group(group) = alike[0][0].0.label else { return false };
+    let lanes = alike.iter().map(Vec::len).sum::<usize>() as u64;
+    alike.len() > 1 && group.size.is_some_and(|size| lanes <= size)
+}
+
+/// Two runs of one model can agree within each step, and still differ in the time between steps.
+fn drifts_apart(group: &[Meeting]) -> bool {
+    let is_timed = |it: &&Meeting| it.parts.iter().all(|part| part.call().ends_together());
+    let timed = Vec::from_iter(group.iter().filter(is_timed));
+    let disagree = |(first, last): (&&Meeting, &&Meeting)| {
+        let ends = first.parts.iter().map(|part| (part.lane.member, part.call().end_ns));
+        let ends = BTreeMap::from_iter(ends);
+        let parts = last.parts.iter();
+        let spans = parts.filter_map(|it| Some(it.call().end_ns - ends.get(&it.lane.member)?));
+        let Some((least_ns, most_ns)) = spans.clone().min().zip(spans.max()) else { return false };
+        let transfer_ns = first.transfer_ns.max(last.transfer_ns) as i64;
+        most_ns.abs_diff(least_ns) > 2 * tolerance_ns(transfer_ns, most_ns)
+    };
+    timed.len() >= 2 * PACE_SAMPLES
+        && timed.iter().zip(timed.iter().rev()).take(PACE_SAMPLES).all(disagree)
 }
 
 /// Ascending ranks in a few words: `rank 3`, or `ranks 0, 2-5 and 9 more`.
@@ -61,7 +94,7 @@ pub(super) fn warnings(
     job: &Job,
     capture: &Capture,
     groups: &[Group],
-    Coverage { matched, unmatched, strangers }: &Coverage,
+    Coverage { matched, unmatched, strangers, is_split }: &Coverage,
 ) -> Vec<JobWarning> {
     let mut warnings = Vec::new();
     let mut warn =
@@ -102,7 +135,11 @@ pub(super) fn warnings(
         );
         warn("ranks_not_matched", strangers.len() as u64, message);
     }
-    if unmatched > matched && strangers.is_empty() {
+    if *is_split {
+        let message = "The ranks of one process group do not keep pace with each other. The traces \
+                       may be of different runs or steps, or a clock was set meanwhile.";
+        warn("ranks_not_matched", capture.members.len() as u64, message.to_owned());
+    } else if unmatched > matched && strangers.is_empty() {
         let message = "The ranks can be matched only in part, so a straggler may go unseen.";
         warn("ranks_not_matched", capture.members.len() as u64, message.to_owned());
     }

@@ -4,7 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kerntime_analysis::{Analysis, Device, StepSource};
 
+use super::file_names;
 use crate::TraceReport;
+
+/// A folder is held against this many jobs, the latest, so that time stays linear.
+const POOLS_TRIED: usize = 1024;
 
 /// One rank in one capture.
 #[derive(Clone)]
@@ -28,6 +32,14 @@ pub(super) struct Capture<'a> {
     pub lone_ranks: Vec<u64>,
 }
 
+/// The traces of one job, as far as they have been gathered.
+struct Pool<'a> {
+    world_size: Option<u64>,
+    last_folder: &'a str,
+    ranks: BTreeSet<u64>,
+    members: Vec<Member<'a>>,
+}
+
 impl<'a> Member<'a> {
     fn new(rank: u64, trace: usize, report: &'a TraceReport, device: &'a Device) -> Self {
         let number = |name: &str| name.rsplit_once('#')?.1.parse().ok();
@@ -47,18 +59,9 @@ impl<'a> Member<'a> {
         }
     }
 
-    /// What the trace says, or else its name as PyTorch's `tensorboard_trace_handler` makes it:
-    /// `HOST_PID.TIME.pt.trace.json`.
     pub fn host(&self) -> Option<String> {
-        let by_name = || {
-            let (stem, _) = self.file.rsplit('/').next()?.split_once(".pt.trace.json")?;
-            let (worker, time) = stem.rsplit_once('.')?;
-            let (host, pid) = worker.rsplit_once('_')?;
-            // Users name workers too, as in `rank_3`.
-            let is_pid = pid.parse::<u64>().ok()? != self.rank && pid.len() > 1;
-            (is_pid && time.len() >= 13 && time.parse::<u64>().is_ok()).then(|| host.to_owned())
-        };
-        self.analysis.host.clone().or_else(by_name)
+        let by_name = || file_names::host(self.file, self.rank);
+        self.analysis.host.as_deref().or_else(by_name).map(str::to_owned)
     }
 
     /// The first and the last of the profiler's step numbers.
@@ -81,8 +84,8 @@ pub(super) fn captures(traces: &[TraceReport]) -> Vec<Capture<'_>> {
     captures.into_iter().map(|(_, capture)| capture).collect()
 }
 
-/// A job's traces agree in `world_size`, and lie in one folder or in neighbouring folders that
-/// repeat no rank, as those of its hosts do. A merged file counts as a folder.
+/// A job's traces agree in `world_size`, and lie in one folder or in folders that repeat no rank,
+/// as those of its hosts do. A merged file counts as a folder.
 fn pools(traces: &[TraceReport]) -> Vec<Vec<Member<'_>>> {
     let mut folders = BTreeMap::<_, Vec<Member>>::new();
     let mut seen = BTreeSet::new();
@@ -97,21 +100,28 @@ fn pools(traces: &[TraceReport]) -> Vec<Vec<Member<'_>>> {
             folders.entry((*world_size, folder)).or_default().extend(members);
         }
     }
-    let mut pools: Vec<Vec<Member>> = Vec::new();
-    let (mut taken, mut last_size) = (BTreeSet::new(), None);
-    for ((world_size, _), members) in folders {
-        let is_new = last_size.replace(world_size) != Some(world_size)
-            || members.iter().any(|member| taken.contains(&member.rank));
-        if is_new {
-            taken.clear();
-        }
-        taken.extend(members.iter().map(|member| member.rank));
-        match pools.last_mut() {
-            Some(pool) if !is_new => pool.extend(members),
-            _ => pools.push(members),
+    let mut pools: Vec<Pool> = Vec::new();
+    for ((world_size, folder), members) in folders {
+        let open = pools.iter_mut().rev().take(POOLS_TRIED).filter(|pool| {
+            pool.world_size == world_size
+                && !members.iter().any(|member| pool.ranks.contains(&member.rank))
+        });
+        // Of equals this is the earliest, as every host's first folder is of the first run.
+        let best = open.max_by_key(|pool| {
+            let has_same_steps = members[0].shares_steps_with(&pool.members[0]) != Some(false);
+            (has_same_steps, file_names::likeness(folder, pool.last_folder))
+        });
+        let ranks = BTreeSet::from_iter(members.iter().map(|member| member.rank));
+        match best {
+            Some(pool) => {
+                pool.last_folder = folder;
+                pool.ranks.extend(ranks);
+                pool.members.extend(members);
+            }
+            None => pools.push(Pool { world_size, last_folder: folder, ranks, members }),
         }
     }
-    pools
+    pools.into_iter().map(|pool| pool.members).collect()
 }
 
 /// Of a rank's several GPUs, the one that communicates most stands for it.
@@ -134,8 +144,11 @@ fn members_of(position: usize, trace: &TraceReport) -> Vec<Member<'_>> {
 /// Each comes with the position of its job's first trace.
 fn captures_of(mut pool: Vec<Member<'_>>) -> Vec<(usize, Capture<'_>)> {
     let first_trace = pool.iter().map(|member| member.trace).min().unwrap_or(0);
-    // The length first, so that `capture10` follows `capture9`.
-    pool.sort_by_key(|member| (member.rank, member.numbers(), member.file.len(), member.file));
+    pool.sort_by_cached_key(|it| {
+        // A run made again has other hosts and process numbers, so the time goes before the name;
+        // and the length does, so that `capture10` follows `capture9`.
+        (it.rank, it.numbers(), file_names::time(it.file), it.file.len(), it.file)
+    });
     let ranks = || pool.chunk_by(|a, b| a.rank == b.rank);
     let pattern = ranks().rev().max_by_key(|own| own.len()).unwrap_or_default();
     let mut rounds = vec![Vec::new(); pattern.len()];

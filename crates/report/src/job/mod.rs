@@ -8,6 +8,7 @@
 mod align;
 mod blame;
 mod doubts;
+mod file_names;
 mod follow;
 mod groups;
 mod instead;
@@ -60,14 +61,14 @@ fn job(mut capture: Capture, limit: usize) -> Job {
     let size = world_size.unwrap_or(members[members.len() - 1].rank.saturating_add(1));
     let of_group = |(at, group)| meetings::of(group, at, members.len());
     let meetings = Vec::from_iter(groups.iter().enumerate().flat_map(of_group));
-    let coverage = Coverage::of(&capture, &lanes, &meetings);
+    let coverage = Coverage::of(&capture, &lanes, &groups, &meetings);
     let ledger = Ledger::new(members, &lanes, &meetings, &step_keys);
     let lateness = Lateness::new(&ledger, &meetings);
 
     let is_present = |rank: &u64| members.binary_search_by_key(rank, |member| member.rank).is_ok();
     let ratios = |ratio: fn(&Device) -> Option<f64>| spread::of(values(members, ratio), |it| it);
     let mut job = Job {
-        name: name(members),
+        name: file_names::shared(members.iter().map(|member| member.file)),
         capture: capture.number,
         captures: capture.of,
         world_size,
@@ -131,14 +132,4 @@ fn ranks(members: &[Member], waiting: Vec<Option<Waiting>>, step_keys: &[u64]) -
     let mut ranks = Vec::from_iter(members.iter().zip(waiting).map(rank));
     ranks.sort_by_key(|rank| Reverse(rank.waiting.as_ref().map(|own| own.caused_wait_ns)));
     ranks
-}
-
-/// The path that all its files share, or `.`.
-fn name(members: &[Member]) -> String {
-    let mut shared = Vec::from_iter(members[0].file.split('/'));
-    for member in members {
-        let count = shared.iter().zip(member.file.split('/')).take_while(|(a, b)| *a == b).count();
-        shared.truncate(count);
-    }
-    if shared.is_empty() { ".".to_owned() } else { shared.join("/") }
 }

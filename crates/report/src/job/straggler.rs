@@ -24,10 +24,21 @@ const RECURRING_STEP_PERCENT: i128 = 10;
 struct Case {
     member: usize,
     caused_ns: i128,
-    /// What it would cost in each step if no other rank were late.
+    /// What it would cost in each step if all other ranks were typical.
     alone_ns: Vec<Option<i128>>,
     late_steps: usize,
     steps: usize,
+}
+
+impl Case {
+    fn total_ns(&self) -> i128 {
+        self.alone_ns.iter().flatten().sum()
+    }
+
+    /// In each step, how much later it was than the job's `pace_ns`.
+    fn beyond(&self, pace_ns: &[i128]) -> impl Iterator<Item = i128> {
+        self.alone_ns.iter().zip(pace_ns).map(|(ns, pace_ns)| (ns.unwrap_or(0) - pace_ns).max(0))
+    }
 }
 
 /// `is_mostly_matched` says whether the ledger covers most of the job's communication.
@@ -44,8 +55,7 @@ pub(super) fn find(
     cases.sort_by_key(|case| Reverse(case.caused_ns));
     // For a rank in the upper half, this is the median of the others.
     let usual_ns = cases.get(cases.len().div_ceil(2)).map_or(0, |case| case.caused_ns);
-    cases.retain(|case| {
-        let ns: i128 = case.alone_ns.iter().flatten().sum();
+    let is_costly = |case: &Case, ns: i128| {
         let late_ns = window_ns * case.late_steps as i128 / case.steps.max(1) as i128;
         let is_recurring = case.late_steps > 1 && ns * 100 >= late_ns * RECURRING_STEP_PERCENT;
         let percent = match lateness.noise_ns {
@@ -53,11 +63,16 @@ pub(super) fn find(
             Some(_) if is_recurring => RECURRING_THRESHOLD_PERCENT,
             Some(_) => THRESHOLD_PERCENT,
         };
+        ns * 100 >= window_ns * percent
+    };
+    let (mut cases, on_time): (Vec<_>, Vec<_>) = cases.into_iter().partition(|case| {
         let noise_ns = lateness.noise_ns.unwrap_or(0) as f64 * (case.steps as f64).sqrt();
         case.caused_ns > STANDS_OUT * usual_ns
-            && ns as f64 > DEVIATIONS * noise_ns
-            && ns * 100 >= window_ns * percent
+            && case.total_ns() as f64 > DEVIATIONS * noise_ns
+            && is_costly(case, case.total_ns())
     });
+    let pace_ns = pace(&on_time, lateness);
+    cases.retain(|case| is_costly(case, case.beyond(&pace_ns).sum()));
 
     let late = Vec::from_iter(cases.iter().map(|case| case.member));
     let Some(peers) = Peers::of(members, &late) else { return Vec::new() };
@@ -86,7 +101,8 @@ pub(super) fn find(
             instead: instead.code.map(str::to_owned),
         }
     };
-    let mut findings = Vec::from_iter(cases.iter().zip(costs(&cases, lateness)).map(finding));
+    let costs = costs(&cases, &pace_ns, lateness);
+    let mut findings = Vec::from_iter(cases.iter().zip(costs).map(finding));
     findings.sort_by_key(|finding| Reverse(finding.cost_ns));
     findings
 }
@@ -119,18 +135,28 @@ fn case(member: usize, ledger: &Ledger, lateness: &Lateness) -> Case {
     }
 }
 
+/// In each step, the lateness of the last of these ranks. Without its stragglers the job would
+/// still wait for that one, and the more ranks there are, the later it is.
+fn pace(on_time: &[Case], lateness: &Lateness) -> Vec<i128> {
+    let last = |step: usize| on_time.iter().filter_map(|it| it.alone_ns[step]).fold(0, i128::max);
+    (0..lateness.waited.len()).map(last).collect()
+}
+
 /// Ranks that are late at the same time share the waiting, so that costs can be added.
-fn costs(cases: &[Case], lateness: &Lateness) -> Vec<u64> {
+fn costs(cases: &[Case], pace_ns: &[i128], lateness: &Lateness) -> Vec<u64> {
+    let beyond = Vec::from_iter(cases.iter().map(|case| Vec::from_iter(case.beyond(pace_ns))));
     let mut costs = vec![0; cases.len()];
     for (step, waited) in lateness.waited.iter().enumerate() {
-        let alone = || cases.iter().map(|case| case.alone_ns[step].unwrap_or(0));
-        let claimed_ns: i128 = alone().map(|ns| ns.max(0)).sum();
-        let lost_ns = alone().fold(waited.held_ns, i128::max);
+        let alone = || beyond.iter().map(|own| own[step]);
+        let claimed_ns: i128 = alone().sum();
+        let lost_ns = alone().fold(waited.held_ns - pace_ns[step], i128::max);
         for (cost_ns, ns) in costs.iter_mut().zip(alone()) {
-            *cost_ns += ns.min(ns.max(0).saturating_mul(lost_ns) / claimed_ns.max(1));
+            *cost_ns += ns.min(ns.saturating_mul(lost_ns) / claimed_ns.max(1));
         }
     }
-    costs.into_iter().map(|ns| ns.clamp(0, u64::MAX.into()) as u64).collect()
+    // Steps in which it was last by chance are offset by those in which it was early.
+    let net = |(ns, case): (i128, &Case)| ns.min(case.total_ns()).clamp(0, u64::MAX.into()) as u64;
+    costs.into_iter().zip(cases).map(net).collect()
 }
 
 fn accusation(member: &Member, case: &Case, suspect: bool) -> String {
