@@ -1,4 +1,4 @@
-// The wasm against the binary, on real traces.
+// The wasm against the binary, on real files.
 
 import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
@@ -32,4 +32,20 @@ test("the wasm's report of each JSON trace is the binary's, byte for byte", { sk
     }
   };
   await visit(browser, url, compareAll).finally(() => browser.close());
+});
+
+test("so is its report of real logs, published results and a job", { skip }, async () => {
+  const [{ url }, browser] = await Promise.all([staticHost(), launch()]);
+  const compare = (folder) => async (page) => {
+    await page.setInputFiles("#pick-folder", folder);
+    await page.waitForSelector("body[data-view=overview]");
+    const [wasm, native] = [await download(page, "json"), kerntime(folder, "--format", "json").stdout].map(JSON.parse);
+    // The page takes evidence up, where `report` skips it.
+    assert.ok(JSON.stringify({ ...wasm, skipped: [] }) === JSON.stringify({ ...native, skipped: [] }), folder);
+  };
+  try {
+    for (const folder of ["logs", "published", "corpus/param/dlrm-8rank"]) await visit(browser, url, compare(join(shared, folder)));
+  } finally {
+    await browser.close();
+  }
 });

@@ -48,6 +48,16 @@ for (const way of ["dropped", "picked"]) {
   });
 }
 
+onPage("a sweep's folder gives the binary's report, and its chart", async (page) => {
+  const folder = scratchPath("sweep");
+  const script = 'for (let step = 0; step < 9; step++) console.log(JSON.stringify({ step, step_time_s: 0.5, tokens: 64 * process.argv[2] }))';
+  const swept = kerntime("sweep", "-o", folder, "--param", "batch=1,2", "--", process.execPath, write("train.js", script), "{batch}");
+  assert.equal(swept.status, 0, swept.stderr);
+  await drop(page, folder);
+  await shows(page, "#overview .chart", "Throughput by batch");
+  assert.equal(await download(page, "json"), json(folder));
+});
+
 onPage("a large file is hashed by the second worker", async (page) => {
   const path = padded("large.json", 9);
   await pick(page, path);

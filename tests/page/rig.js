@@ -141,7 +141,7 @@ export function shows(page, selector, text) {
  * A trace short enough to check by eye. In its 1,000 µs, `kernel` runs from 200 to 200 + `micros`,
  * and an all-reduce from 700 to 900. Each is launched 100 µs earlier, by a call of 20 µs.
  */
-export function tinyTrace({ kernel = "gemm", micros = 300 } = {}) {
+export function tinyTrace({ kernel = "gemm", micros = 300, rank } = {}) {
   const host = (cat, name, ts, dur, args = {}) => ({ ph: "X", cat, name, pid: 10, tid: 10, ts: 5000 + ts, dur, args });
   const launched = (name, ts, dur, correlation) => [
     host("cuda_runtime", "cudaLaunchKernel", ts - 100, 20, { correlation }),
@@ -153,5 +153,5 @@ export function tinyTrace({ kernel = "gemm", micros = 300 } = {}) {
     ...launched(kernel, 200, micros, 1),
     ...launched("ncclDevKernel_AllReduce", 700, 200, 2),
   ];
-  return JSON.stringify({ schemaVersion: 1, traceEvents });
+  return JSON.stringify({ schemaVersion: 1, distributedInfo: rank === undefined ? undefined : { rank, world_size: 2 }, traceEvents });
 }

@@ -153,6 +153,17 @@ onBothEngines("each of two traces has its own timeline", [tiny, write("other.jso
   }
 });
 
+const ranks = [0, 1].map((rank) => write(`ranks/${rank}.json`, tinyTrace({ rank, kernel: `work_of_${rank}` })));
+
+onBothEngines("a cell of a job's heat map leads to that rank's timeline", ranks, async (page) => {
+  await shows(page, "#overview h2", "2 ranks");
+  await page.locator("#overview .chart a rect").last().click();
+  await shows(page, "#details", "Activity ratio");
+  assert.equal(await page.inputValue("#trace"), "1");
+  await page.mouse.click(...(await pointAt(page, 350, "Stream 7")));
+  await shows(page, "#details h4", "work_of_1");
+});
+
 test("a file dropped on the native page is read in the browser", async () => {
   const { url, stop } = await nativeHost(tiny);
   await visit(browser, url, (page) => pick(page, SAMPLE).then(() => shows(page, "#overview h2", "simulated-training"))).finally(stop);
