@@ -1,7 +1,8 @@
 // The files that are open, and the engine that holds them.
 
-import { byId, element } from "./dom.js";
+import { byId, element, sentence } from "./dom.js";
 import { Stopped, WasmEngine, askNative } from "./engine/client.js";
+import { apartFrom } from "./picking.js";
 import setup from "./setup.js";
 
 /** @import { Ask } from "./engine/client.js" */
@@ -22,15 +23,25 @@ import setup from "./setup.js";
 /** @type {State} */
 const EMPTY = { files: [], traces: [], sides: [], pair: null, has_results: false, has_evidence: false, start: "overview" };
 
+const NO_WASM = `Files cannot be added here, as ${setup.noWasm}`;
+
 export class App {
   state = EMPTY;
-  /** The cause of the latest failure that belongs to no file. */
-  trouble = "";
-  #isNative = setup.native;
+  isNative = setup.native;
+  /** What must be said that belongs to no file. */
+  notice = "";
   /** @type {WasmEngine | undefined} */
   #wasm;
+  /** What the wasm holds, in case it must be started again. @type {Picked[]} */
+  #open = [];
+  /** The files whose failures were seen. They stay, since evidence may yet speak of them. @type {Set<number>} */
+  #dismissed = new Set();
   /** Changes wait for each other. @type {Promise<unknown>} */
   #changes = Promise.resolve();
+  /** A change that was asked for before a restart is void. */
+  #restarts = 0;
+  /** So that files which stop the engine are not read again for ever. */
+  #hasCrashed = false;
   /** @type {{ before: number, all: number } | undefined} */
   #bytes;
   #waits = 0;
@@ -39,16 +50,17 @@ export class App {
   /** @param {(view?: string) => void} onChange Is told the view to go to, if there is one. */
   constructor(onChange) {
     this.#onChange = onChange;
+    if (setup.noWasm && !setup.native) this.notice = NO_WASM;
     // Now, so that it is ready by the first drop, with or without a network.
-    if (!setup.native && !setup.noWasm) this.#engine();
+    if (!setup.noWasm && !setup.native) this.#engine();
   }
 
   /** @type {Ask} */
-  ask = (request) => (this.#isNative ? askNative(request) : this.#engine().ask(request));
+  ask = (request) => (this.isNative ? askNative(request) : this.#engine().ask(request));
 
   /** @returns {Promise<void>} */
   async start() {
-    if (this.#isNative) this.state = await this.ask({ ask: "state" });
+    if (this.isNative) this.state = await this.ask({ ask: "state" });
   }
 
   /**
@@ -62,7 +74,7 @@ export class App {
     if (this.#waits++ === 0) {
       byId("busy-with").textContent = what;
       byId("progress").removeAttribute("value");
-      byId("cancel").hidden = this.#isNative;
+      byId("cancel").hidden = this.isNative;
       byId("busy").hidden = false;
     }
     try {
@@ -78,20 +90,24 @@ export class App {
    */
   add(files) {
     return this.#change(async () => {
-      if (setup.noWasm) throw new Error(`files cannot be added here, as ${setup.noWasm}`);
-      if (files.length === 0) throw new Error("there was no file in that; drop traces, or a folder of them");
-      // The server's inputs stay on the server; a reload brings them back.
-      if (this.#isNative) [this.#isNative, this.state] = [false, EMPTY];
+      if (setup.noWasm) throw new Error(NO_WASM);
+      if (files.length === 0) throw new Error("There was no file in that; drop traces, or a folder of them");
+      [this.notice, this.#hasCrashed] = ["", false];
+      if (this.isNative) {
+        [this.isNative, this.state] = [false, EMPTY];
+        this.notice = "These files are read in the browser, apart from the inputs of kerntime view; reload to get those back";
+      }
       const had = this.state;
       // Beside results, a failure stays in sight: it says that they are not all there is.
-      if (!had.has_results) await this.ask({ ask: "dismiss" });
-      await this.#read(files);
-      const isUseful = this.state.has_results || this.state.has_evidence;
-      if (!isUseful && !this.state.files.some((file) => file.failure)) {
-        this.trouble = "no trace was found in that folder; check where the profiler writes";
+      if (!had.has_results) for (const { id } of had.files) this.#dismissed.add(id);
+      // An earlier verdict must not stand while other files are read.
+      byId("verifications").replaceChildren();
+      await this.#read(apartFrom(this.#open, files));
+      const added = this.state.files.slice(-files.length);
+      if (!this.state.has_results && !this.state.has_evidence && !added.some((file) => file.failure)) {
+        this.notice = "No trace was found in that folder; check where the profiler writes";
       }
-      const haveAllFailed = this.state.files.slice(-files.length).every((file) => file.failure);
-      return haveAllFailed && had.has_results ? undefined : this.state.start;
+      return had.has_results && added.every((file) => file.failure) ? undefined : this.state.start;
     });
   }
 
@@ -101,25 +117,23 @@ export class App {
    */
   remove(id) {
     return this.#change(async () => {
-      this.state = await this.ask({ ask: "remove", file: id });
+      this.#adopt(await this.ask({ ask: "remove", file: id }));
       return undefined;
     });
   }
 
   closeAll() {
-    [this.state, this.trouble, this.#isNative] = [EMPTY, "", false];
+    [this.#open, this.notice, this.isNative] = [[], "", false];
     this.#restart();
     this.#onChange();
   }
 
   /** Ends what is being read. The files that were open before are read again. */
   cancel() {
-    const open = this.state.files.flatMap(({ id, failure }) => (failure ? [] : (this.#wasm?.files[id] ?? [])));
+    const open = this.#open;
     this.#restart();
-    this.state = EMPTY;
-    const { trouble } = this;
     void this.#change(async () => {
-      this.trouble = trouble;
+      byId("cancel").hidden = true;
       if (open.length) await this.#read(open);
       return "overview";
     });
@@ -130,31 +144,28 @@ export class App {
     const message = error instanceof Error ? error.message : String(error);
     // Without a message, it was stopped on purpose.
     if (!message) return;
-    this.trouble = message;
-    if (error instanceof Stopped) this.cancel();
-    else this.showErrors();
+    if (error instanceof Stopped) {
+      if (this.#hasCrashed) this.closeAll();
+      else this.cancel();
+      this.#hasCrashed = true;
+    }
+    this.notice = message;
+    this.showErrors();
   }
 
   showErrors() {
-    const failed = this.state.files.filter((file) => file.failure);
-    /** @type {(file?: number) => () => Promise<void>} */
-    const dismissing = (file) => async () => {
-      this.state = await this.ask({ ask: "dismiss", file });
+    const failed = this.state.files.filter(({ id, failure }) => failure && !this.#dismissed.has(id));
+    /** @type {(files: { id: number }[]) => () => void} */
+    const dismissing = (files) => () => {
+      if (files.length === 0) this.notice = "";
+      for (const { id } of files) this.#dismissed.add(id);
       this.showErrors();
     };
-    const lines = failed.slice(0, 5).map(({ id, name, failure }) => {
-      return banner(dismissing(id), element("strong", {}, name), `: ${failure}.`);
-    });
+    const lines = failed.slice(0, 5).map((file) => banner(dismissing([file]), element("strong", {}, file.name), `: ${file.failure}.`));
     if (failed.length > lines.length) {
-      lines.push(banner(dismissing(), `${failed.length - lines.length} more files gave no result; the JSON report says why.`));
+      lines.push(banner(dismissing(failed), `${failed.length - lines.length} more files gave no result; the JSON report says why.`));
     }
-    if (this.trouble) {
-      const dismiss = () => {
-        this.trouble = "";
-        this.showErrors();
-      };
-      lines.push(banner(dismiss, `${this.trouble.replace(/^[a-z]+ /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`));
-    }
+    if (this.notice) lines.push(banner(dismissing([]), sentence(this.notice)));
     byId("errors").replaceChildren(...lines);
   }
 
@@ -163,11 +174,17 @@ export class App {
    * @returns {Promise<void>}
    */
   async #change(change) {
+    const restarts = this.#restarts;
     const done = this.#changes.then(async () => {
-      this.trouble = "";
-      this.#onChange(await this.waitFor("Reading…", change()));
+      if (restarts === this.#restarts) this.#onChange(await this.waitFor("Reading…", Promise.resolve().then(change)));
     });
     await (this.#changes = done.catch((error) => this.fail(error)));
+  }
+
+  /** @param {State} state */
+  #adopt(state) {
+    this.state = state;
+    this.#open = state.files.flatMap(({ id }) => this.#wasm?.files[id] ?? []);
   }
 
   /**
@@ -188,12 +205,14 @@ export class App {
     } finally {
       this.#bytes = undefined;
     }
-    this.state = await engine.ask({ ask: "state" });
+    this.#adopt(await engine.ask({ ask: "state" }));
   }
 
   #restart() {
     this.#wasm?.stop();
-    this.#wasm = undefined;
+    [this.#wasm, this.state] = [undefined, EMPTY];
+    this.#dismissed.clear();
+    this.#restarts++;
   }
 
   /** @returns {WasmEngine} */

@@ -69,3 +69,12 @@ export function latestOnly() {
     if (own === latest) await use(value);
   };
 }
+
+/**
+ * A cause, as the engine words it, made to stand alone. A file's name at its start keeps its case.
+ * @param {string} cause
+ * @returns {string}
+ */
+export function sentence(cause) {
+  return `${cause.replace(/^(the|this|there|a|two|evidence) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
+}

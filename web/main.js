@@ -1,7 +1,8 @@
 // Wires the frame of the page: its menus, dropping, and which view is shown.
 
 import { App } from "./app.js";
-import { byId, dataOf, element, fillSelect } from "./dom.js";
+import { byId, dataOf, element, fillSelect, sentence } from "./dom.js";
+import { Stopped } from "./engine/client.js";
 import { fromDrop, fromInput } from "./picking.js";
 import { addressOf, currentRoute, replaceRoute } from "./route.js";
 import setup from "./setup.js";
@@ -12,10 +13,11 @@ import { Tables } from "./views/tables.js";
 /** @import { Route } from "./route.js" */
 
 const FILES_LISTED = 200;
-const SECTIONS = ["welcome", "overview", "timeline", "tables", "compare", "verify"];
+const SECTIONS = ["welcome", "overview", "timeline", "tables", "compare", "verify", "empty"];
 
 const app = new App((view) => {
   timeline.forget();
+  tables.forget();
   comparison.forget();
   replaceRoute({ view: view ?? currentRoute()?.view ?? app.state.start });
   showFiles();
@@ -28,16 +30,17 @@ const traceMenu = byId("trace", HTMLSelectElement);
 let turn = 0;
 
 function showFiles() {
-  const { files, has_results: hasResults } = app.state;
+  const { files, has_results: hasResults, has_evidence: hasEvidence } = app.state;
   const rows = files.slice(0, FILES_LISTED).map(({ id, name, kind }) => {
-    const remove = element("button", { type: "button", ariaLabel: `Remove ${name}`, onclick: () => void app.remove(id) }, "✕");
+    const remove = element("button", { type: "button", ariaLabel: `Remove ${name}`, hidden: app.isNative, onclick: () => void app.remove(id) }, "✕");
     return element("li", {}, element("span", { className: "file" }, name), element("span", { className: "quiet" }, kind), remove);
   });
   if (files.length > rows.length) rows.push(element("li", { className: "quiet" }, `and ${files.length - rows.length} more`));
   byId("files").replaceChildren(...rows);
   byId("files-menu").hidden = files.length === 0;
   if (files.length === 0) closeMenus();
-  byId("download-menu").hidden = !hasResults;
+  byId("download-menu").hidden = !hasResults && !hasEvidence;
+  document.body.classList.toggle("native", app.isNative);
   document.title = files.length === 1 ? `${files[0]?.name} · kerntime` : "kerntime";
   app.showErrors();
 }
@@ -53,7 +56,9 @@ function isAvailable(view) {
 
 /** @param {Route} route */
 function showTabs({ view, trace }) {
-  const { traces } = app.state;
+  const { traces, pair, has_results: hasResults, has_evidence: hasEvidence } = app.state;
+  const offers = { report: hasResults, diff: view === "compare" && pair, verification: view === "verify" && hasEvidence };
+  for (const [offer, isMade] of Object.entries(offers)) byId(`${offer}-downloads`).hidden = !isMade;
   for (const tab of byId("tabs").querySelectorAll("a")) {
     const own = tab.dataset.view ?? "";
     tab.href = addressOf({ view: own, trace });
@@ -79,11 +84,13 @@ async function show() {
   byId("tabs").hidden = !isOpen;
   showTabs(route);
   const section = view === "kernels" || view === "operators" ? "tables" : view;
-  const reveal = () => {
-    if (own !== turn) return;
-    if (byId(section).hidden) scrollTo(0, 0);
-    for (const id of SECTIONS) byId(id).hidden = id !== section;
+  /** @type {(shown?: string) => boolean} */
+  const reveal = (shown = section) => {
+    if (own !== turn) return false;
+    if (byId(shown).hidden) scrollTo(0, 0);
+    for (const id of SECTIONS) byId(id).hidden = id !== shown;
     document.body.dataset.view = view;
+    return true;
   };
   try {
     if (view === "overview") await showOverview(app, route);
@@ -93,18 +100,19 @@ async function show() {
     else if (view === "verify") await showVerification(app);
     reveal();
   } catch (error) {
-    app.fail(error);
-    // The view that failed has nothing to show, and the last one may be of other files.
-    if (own === turn) for (const id of SECTIONS) byId(id).hidden = true;
+    if (error instanceof Stopped || !(error instanceof Error)) app.fail(error);
+    else if (reveal("empty")) byId("empty").textContent = sentence(error.message);
   }
 }
 
 /** @param {string} format */
 async function download(format) {
-  const { name, text } = await app.waitFor("Writing…", app.ask({ ask: "download", format }));
-  const href = URL.createObjectURL(new Blob([text]));
-  element("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  const files = await app.waitFor("Writing…", app.ask({ ask: "download", format, pair: comparison.pair }));
+  for (const { name, text } of files) {
+    const href = URL.createObjectURL(new Blob([text]));
+    element("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
 }
 
 async function trySample() {
@@ -164,6 +172,5 @@ byId("theme").onclick = switchTheme;
 
 byId("unstarted").hidden = true;
 await app.start().catch((error) => app.fail(error));
-if (setup.noWasm && !setup.native) app.trouble = `files cannot be added here, as ${setup.noWasm}`;
 showFiles();
 await show();

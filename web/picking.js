@@ -32,7 +32,30 @@ export async function fromDrop(transfer) {
     if (entry?.isDirectory) return asFolder(await below(entry, entry.name, []));
     return blob ? [{ blob, name: blob.name }] : [];
   });
-  return (await Promise.all(lists)).flat();
+  return (await Promise.all(lists)).reduce((earlier, list) => [...earlier, ...apartFrom(earlier, list)], []);
+}
+
+/**
+ * A browser tells only the last part of a folder's path, so `before/logs` and `after/logs` come
+ * under one name. A folder is numbered if it has another file where an open one has one.
+ * @param {Picked[]} open
+ * @param {Picked[]} files
+ * @returns {Picked[]}
+ */
+export function apartFrom(open, files) {
+  /** @type {(file: Picked) => string} */
+  const stamp = ({ blob }) => `${blob.size} ${blob instanceof File && blob.lastModified}`;
+  const stamps = new Map(open.map((file) => [`${file.folder}/${file.name}`, stamp(file)]));
+  const taken = new Set([...open, ...files].map((file) => file.folder));
+  /** @type {Map<string | undefined, string>} */
+  const renamed = new Map();
+  for (const file of files.filter((file) => file.folder)) {
+    if ((stamps.get(`${file.folder}/${file.name}`) ?? stamp(file)) === stamp(file)) continue;
+    let number = 2;
+    while (taken.has(`${file.folder} (${number})`)) number++;
+    renamed.set(file.folder, `${file.folder} (${number})`);
+  }
+  return files.map((file) => ({ ...file, folder: renamed.get(file.folder) ?? file.folder }));
 }
 
 /**

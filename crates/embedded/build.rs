@@ -103,9 +103,9 @@ fn cargo(root: &Path, subcommand: &str, package: &str) -> Command {
 
 /// Returns the folder that holds the package's output.
 fn build(cargo: &mut Command, out: &Path, profile: &str, target: &str) -> Result<PathBuf> {
-    // Beside the `build` folder, so that check, clippy and test builds share the work.
+    // Beside the profiles' folders, so that check, clippy and every profile share the work.
     let builds = out.ancestors().find(|folder| folder.ends_with("build"));
-    let target_folder = builds.unwrap_or(out).with_file_name("embedded");
+    let target_folder = builds.and_then(Path::parent).unwrap_or(out).with_file_name("embedded");
     cargo.args(["--profile", profile, "--target", target, "--target-dir"]).arg(&target_folder);
     if !cargo.status()?.success() {
         return Err(format!("the nested build for {target} failed").into());

@@ -109,12 +109,46 @@ onPage("two traces are compared, even under one name", async (page) => {
   await shows(page, "#diff tr", /gemm.*450 µs.*300 µs/);
 });
 
+onPage("two folders of one name are two sides", async (page) => {
+  for (const [run, micros] of [["before", 300], ["after", 45]]) {
+    write(`${run}/logs/trace.json`, tinyTrace({ micros }));
+    await page.setInputFiles("#pick-folder", scratchPath(`${run}/logs`));
+    await settled(page);
+  }
+  await shows(page, "#diff h2", "logs → logs (2)");
+  assert.match(await download(page, "diff_html"), /gemm/);
+});
+
+onPage("a failure that was dismissed is still in the report", async (page) => {
+  const paths = [SAMPLE, write("broken.json", "")];
+  await pick(page, ...paths);
+  await page.click("#errors button");
+  assert.equal(await download(page, "json"), json(...paths));
+});
+
+test("files that stop the engine are read again only once", async () => {
+  const crashing = await staticHost((name, _, response, site) => {
+    if (name !== "engine/worker.js") return false;
+    const crash = 'const answer = onmessage; onmessage = (event) => { if (/overview/.test(event.data[1])) throw new Error("out of memory"); answer(event); };';
+    return response.writeHead(200, { "content-type": "text/javascript" }).end(`${readFileSync(`${site}/${name}`)}\n${crash}`);
+  });
+  const page = await browser.newPage();
+  await page.goto(crashing.url);
+  await page.click("#sample");
+  await shows(page, "#errors", "The engine stopped");
+  await page.waitForSelector("#files-menu[hidden]", { state: "attached" });
+  await settled(page);
+  assert.ok(await page.isVisible("#welcome"));
+  await page.close();
+});
+
 onPage("a stored report opens, and says why it has no timeline", async (page) => {
   await pick(page, write("report.json", json(SAMPLE)));
-  await shows(page, "#overview .hash", sha256(SAMPLE));
-  await page.click("#tabs [data-view=timeline]");
-  await shows(page, "#errors", "stored report has no events");
+  await shows(page, "#overview .origin", "report.json are shown as stated, not recomputed");
+  await open(page, "timeline");
+  await shows(page, "#empty", "stored report has no events");
   await open(page, "kernels");
+  await shows(page, "#table", "attention");
 });
 
 const HOSTILE = "<img src=x onerror=alert(1)>\"'&amp;";

@@ -43,6 +43,15 @@ onPage("a changed trace fails, until the right one is added", async (page) => {
   await verdict(page, "Passed");
 });
 
+onPage("an intact copy does not excuse a changed file", async (page) => {
+  write("copies/trace.json", tinyTrace({ micros: 301 }));
+  write("copies/old/trace.json", tinyTrace());
+  await pick(page, evidence, config);
+  await page.setInputFiles("#pick-folder", scratchPath("copies"));
+  await verdict(page, "Failed");
+  assert.equal(JSON.parse(await download(page, "verification_json")).verdict, "fail");
+});
+
 onPage("a changed claim fails although every hash holds", async (page) => {
   const forged = JSON.parse(readFileSync(evidence));
   forged.predicate.report.traces[0].devices[0].in_window.activity_ratio = 0.99;
@@ -74,6 +83,7 @@ onPage("a qualification report is recomputed", async (page) => {
 });
 
 onPage("the page seals what the binary seals", async (page) => {
-  await pick(page, trace, config);
+  await pick(page, config);
+  await pick(page, trace);
   assert.equal(await download(page, "evidence"), readFileSync(evidence, "utf8"));
 });

@@ -164,7 +164,8 @@ export class Painter {
       if ((room -= width) < 0) break;
       end += character.length;
     }
-    return name.slice(0, end);
+    // Or ProfilerStep#10 would read as ProfilerStep#1.
+    return end < name.length ? `${name.slice(0, Math.max(0, end - 2))}…` : name;
   }
 
   /**

@@ -1,4 +1,4 @@
-// The timeline's state: what is in view, selected and searched for. The engine knows the events.
+// The timeline's state: what is in view, and what is selected. The engine knows the events.
 
 import { byId, element, latestOnly, showMarkup } from "../dom.js";
 import { replaceRoute } from "../route.js";
@@ -7,6 +7,7 @@ import { Painter, RULER_HEIGHT } from "./paint.js";
 import { readPalette } from "./palette.js";
 import { LANE_HEIGHT, Rows } from "./rows.js";
 import { ruler } from "./ruler.js";
+import { Search } from "./search.js";
 
 /** @import { App } from "../app.js" */
 /** @import { Route } from "../route.js" */
@@ -16,13 +17,15 @@ import { ruler } from "./ruler.js";
 const NARROWEST_NS = 20;
 /** How far from an event a pointer still means it. */
 const REACH_PIXELS = 3;
-const GPUS_MEASURED = 8;
 
 export class Timeline {
   #app;
   #canvas = byId("canvas", HTMLCanvasElement);
   #gutter = byId("gutter");
-  #search = byId("find", HTMLInputElement);
+  #search = new Search(
+    (request) => this.#app.ask({ ...request, trace: this.#trace }),
+    (picked) => (picked ? this.#goTo(picked) : this.#refresh()),
+  );
   #painter = new Painter(this.#canvas, readPalette());
   #latest = { layout: latestOnly(), details: latestOnly(), tooltip: latestOnly() };
 
@@ -37,8 +40,6 @@ export class Timeline {
   #selection;
   /** @type {PickedEvent | undefined} */
   #picked;
-  /** The position among the matches. @type {number | undefined} */
-  #match;
   #picture = { isAsked: false, isStale: false };
   #frame = 0;
 
@@ -66,7 +67,7 @@ export class Timeline {
         0: whole,
         m: measure,
         f: () => this.#fit(this.#selection ?? this.#picked ?? this.#view, 0.05),
-        "/": () => this.#search.select(),
+        "/": () => this.#search.focus(),
         Escape: () => this.#pick(undefined),
       },
     });
@@ -74,13 +75,6 @@ export class Timeline {
     byId("zoom-out").onclick = () => this.#zoom(2);
     byId("zoom-all").onclick = whole;
     byId("measure").onclick = measure;
-    byId("find-next").onclick = () => this.#step(1);
-    byId("find-previous").onclick = () => this.#step(-1);
-    this.#search.oninput = () => this.#count();
-    this.#search.onkeydown = ({ key, shiftKey }) => {
-      if (key === "Enter") void this.#step(shiftKey ? -1 : 1);
-      if (key === "Escape") this.#canvas.focus();
-    };
     this.#gutter.onscroll = () => this.#refresh();
     new ResizeObserver(() => this.#resize()).observe(this.#canvas);
     matchMedia("(prefers-color-scheme: dark)").onchange = () => this.recolour();
@@ -98,17 +92,16 @@ export class Timeline {
 
   /**
    * @param {Route} route
-   * @param {() => void} reveal The canvas has no size before this is called.
+   * @param {() => boolean} reveal Gives the canvas its size, unless another view was asked for since.
    * @returns {Promise<void>}
    */
   async show({ trace = 0, device, from, to, find }, reveal) {
     if (trace !== this.#trace) await this.#open(trace);
-    if (trace !== this.#trace) return;
-    reveal();
+    if (trace !== this.#trace || !reveal()) return;
+    this.#canvas.focus({ preventScroll: true });
     this.#resize();
     if (find !== undefined) {
-      this.#search.value = find;
-      await this.#find({ device });
+      await this.#search.findLongest(find, device);
     } else if (from !== undefined && to !== undefined) {
       const track = this.#rows.tracks.findIndex((it) => it.device === device);
       this.#gutter.scrollTop = this.#rows.topOf([track, 0]) - 3 * LANE_HEIGHT;
@@ -130,7 +123,7 @@ export class Timeline {
       this.#gutter.replaceChildren(...this.#rows.names);
       if (leftOut) this.#gutter.append(element("div", { className: "group" }, `${leftOut} more not drawn`));
       this.#gutter.scrollTop = 0;
-      this.#search.value = byId("found").textContent = "";
+      this.#search.clear();
       this.#painter.load(undefined);
       this.#pick(undefined);
       this.#look({ from: 0, to: this.#duration });
@@ -214,7 +207,7 @@ export class Timeline {
 
   /**
    * @param {Span} span
-   * @param {number} [device] Without one, the first few are measured.
+   * @param {number} [device] Without one, each is measured.
    * @returns {Promise<void>}
    */
   async #select(span, device) {
@@ -223,9 +216,7 @@ export class Timeline {
     [this.#selection, this.#picked] = [{ from, to }, undefined];
     this.#repaint();
     replaceRoute({ view: "timeline", trace, device, from, to });
-    const devices = device === undefined ? this.#rows.tracks.flatMap((it) => it.device ?? []).slice(0, GPUS_MEASURED) : [device];
-    const answers = Promise.all(devices.map((device) => this.#app.ask({ ask: "range", trace, device, from, to })));
-    await this.#latest.details(answers, (pieces) => this.#showDetails(pieces.join("")));
+    await this.#latest.details(this.#app.ask({ ask: "range", trace, device, from, to }), (html) => this.#showDetails(html));
   }
 
   /** @param {PickedEvent | undefined} picked */
@@ -258,41 +249,14 @@ export class Timeline {
     });
   }
 
-  /** Typing marks the matches, and leaves the view where it is. @returns {Promise<void>} */
-  #count() {
-    this.#match = undefined;
-    this.#refresh();
-    const text = this.#search.value;
-    return this.#latest.details(this.#app.ask({ ask: "find", trace: this.#trace, text, position: 0 }), ({ count }) => {
-      byId("found").textContent = text.trim() && `${count.toLocaleString("en")} found`;
-    });
-  }
-
-  /**
-   * @param {1 | -1} direction
-   * @returns {Promise<void>}
-   */
-  #step(direction) {
-    return this.#find({ position: this.#match === undefined ? Math.min(0, direction) : this.#match + direction });
-  }
-
-  /**
-   * @param {{ position?: number, device?: number }} which
-   * @returns {Promise<void>}
-   */
-  #find(which) {
-    const answer = this.#app.ask({ ask: "find", trace: this.#trace, text: this.#search.value, ...which });
-    return this.#latest.details(answer, ({ count, position, picked }) => {
-      this.#match = position;
-      byId("found").textContent = picked ? `${(position + 1).toLocaleString("en")} of ${count.toLocaleString("en")}` : "0 found";
-      if (!picked) return this.#refresh();
-      this.#pick(picked);
-      this.#rows.unfold(picked.row);
-      const top = this.#rows.topOf(picked.row) - this.#gutter.scrollTop;
-      const room = this.#gutter.clientHeight;
-      if (top < 0 || top + LANE_HEIGHT > room) this.#gutter.scrollTop += top - room / 2;
-      this.#fit(picked, 3);
-    });
+  /** @param {PickedEvent} picked */
+  #goTo(picked) {
+    this.#pick(picked);
+    this.#rows.unfold(picked.row);
+    const top = this.#rows.topOf(picked.row) - this.#gutter.scrollTop;
+    const room = this.#gutter.clientHeight;
+    if (top < 0 || top + LANE_HEIGHT > room) this.#gutter.scrollTop += top - room / 2;
+    this.#fit(picked, 3);
   }
 
   /** Asks for a picture of the view. Only one question is open, so a slow link builds no queue. */
@@ -310,7 +274,7 @@ export class Timeline {
       this.#repaint();
       measured("picture", start);
     };
-    void this.#app.ask({ ask: "picture", trace, search: this.#search.value, ...viewport }).then(load).finally(() => {
+    void this.#app.ask({ ask: "picture", trace, search: this.#search.text, ...viewport }).then(load).finally(() => {
       picture.isAsked = false;
       if (picture.isStale) this.#refresh();
     });

@@ -1,6 +1,7 @@
 // The views that are one piece of markup from the engine.
 
 import { byId, element, fillSelect, latestOnly, showMarkup } from "../dom.js";
+import { Stopped } from "../engine/client.js";
 
 /** @import { App } from "../app.js" */
 /** @import { Route } from "../route.js" */
@@ -22,7 +23,7 @@ export function showOverview(app, { trace }) {
  * @returns {Promise<void>}
  */
 export function showVerification(app) {
-  // An earlier verdict must not stand while other files are checked.
+  // An earlier verdict must not stand while these files are checked.
   byId("verifications").replaceChildren();
   const answer = app.waitFor("Verifying…", app.ask({ ask: "verify" }));
   return latest(answer, (html) => showMarkup(byId("verifications"), html));
@@ -51,17 +52,22 @@ export class Comparison {
     this.#chosen = undefined;
   }
 
+  /** @returns {[number, number] | undefined} */
+  get pair() {
+    return this.#chosen ?? this.#app.state.pair ?? undefined;
+  }
+
   /** @returns {Promise<void>} */
   async show() {
     const { sides } = this.#app.state;
-    const pair = this.#chosen ?? this.#app.state.pair;
+    const { pair } = this;
     byId("sides").hidden = byId("diff").hidden = !pair;
     byId("needs-two").hidden = Boolean(pair);
     if (!pair) return;
     fillSelect(this.#before, [...sides.entries()], pair[0]);
     fillSelect(this.#after, [...sides.entries()], pair[1]);
     // Two that cannot be compared are no failure of the view: others can be chosen.
-    const answer = this.#app.ask({ ask: "compare", pair }).catch((error) => error);
+    const answer = this.#app.ask({ ask: "compare", pair }).catch((error) => (error instanceof Stopped ? Promise.reject(error) : error));
     await latest(this.#app.waitFor("Comparing…", answer), (html) => {
       if (html instanceof Error) byId("diff").replaceChildren(element("p", { className: "warning" }, `${html.message}.`));
       else showMarkup(byId("diff"), html);

@@ -34,6 +34,10 @@ export class Tables {
     };
   }
 
+  forget() {
+    this.#query.table = "";
+  }
+
   /**
    * @param {Route} route
    * @returns {Promise<void>}

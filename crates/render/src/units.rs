@@ -74,7 +74,8 @@ pub(crate) fn quantity(value: f64, unit: Unit) -> String {
 /// A difference; that of two ratios is in percentage points.
 pub(crate) fn signed(difference: f64, unit: Unit) -> String {
     match unit {
-        Unit::Ratio => format!("{:+.1} pt", difference * 100.0),
+        // Adding zero turns -0.0 into 0.0.
+        Unit::Ratio => format!("{:+.1} pt", (difference * 1000.0).round() / 10.0 + 0.0),
         _ => format!(
             "{}{}",
             if difference < 0.0 { '-' } else { '+' },

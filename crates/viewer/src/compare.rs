@@ -1,6 +1,5 @@
 //! Any two of the folders and files given, as `kerntime diff` compares them.
 
-use kerntime_render::html::pieces;
 use kerntime_report::{Given, Report, diff, job};
 
 use crate::Session;
@@ -60,7 +59,7 @@ impl Session {
         Sides { labels: told_apart(labels.into_iter()), members, given }
     }
 
-    pub(crate) fn compare(&self, before: usize, after: usize) -> Result<String, String> {
+    pub(crate) fn compare(&self, [before, after]: [usize; 2]) -> Result<diff::Diff, String> {
         let sides = self.sides();
         let given = |side: usize| {
             let members = sides.members.get(side).ok_or("add two traces to compare them")?;
@@ -70,6 +69,6 @@ impl Session {
                 report: report_of(members.iter().copied()),
             })
         };
-        Ok(pieces::diff(&diff::checked(&given(before)?, &given(after)?)?))
+        diff::checked(&given(before)?, &given(after)?)
     }
 }

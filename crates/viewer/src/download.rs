@@ -1,11 +1,11 @@
-//! The files that the page saves: what `kerntime report` and `kerntime seal` would write.
+//! The files that the page saves: what the binary's commands would write.
 
 use std::collections::BTreeMap;
 
-use kerntime_evidence::Fingerprint;
 use kerntime_evidence::statement::{SealedLog, Stated, Statement};
-use kerntime_render::View;
-use kerntime_report::{FileNote, Refusal};
+use kerntime_evidence::{Fingerprint, Verification};
+use kerntime_render::{View, html};
+use kerntime_report::{FileNote, Refusal, Report};
 use serde::{Deserialize, Serialize};
 
 use crate::Session;
@@ -19,6 +19,9 @@ pub enum Format {
     Html,
     Markdown,
     Evidence,
+    DiffHtml,
+    VerificationHtml,
+    VerificationJson,
 }
 
 #[derive(Serialize)]
@@ -28,27 +31,53 @@ pub struct Download {
 }
 
 impl Session {
-    pub(crate) fn download(&self, format: Format) -> Result<Download, String> {
-        let report = &mut self.report().clone();
-        let has_evidence = self.has_evidence();
+    /// Only verifications can be several. `pair` is that of a comparison.
+    pub(crate) fn download(
+        &mut self,
+        format: Format,
+        pair: [usize; 2],
+    ) -> Result<Vec<Download>, String> {
+        let (name, text) = match format {
+            Format::Json => ("report.json", kerntime_render::json(&self.whole_report())),
+            Format::Html => ("report.html", html::report(&self.whole_report())),
+            Format::Markdown => {
+                ("report.md", kerntime_render::markdown(&self.whole_report(), &View::default()))
+            }
+            Format::Evidence => ("evidence.json", self.seal()?),
+            Format::DiffHtml => ("diff.html", html::diff(&self.compare(pair)?)),
+            Format::VerificationHtml => {
+                return self.verifications("verification.html", html::verification);
+            }
+            Format::VerificationJson => {
+                return self
+                    .verifications("verification.json", kerntime_render::verification::json);
+            }
+        };
+        Ok(vec![Download { name, text }])
+    }
+
+    fn verifications(
+        &mut self,
+        name: &'static str,
+        write: fn(&Verification) -> String,
+    ) -> Result<Vec<Download>, String> {
+        self.verify().iter().map(|it| Ok(Download { name, text: write(it.as_ref()?) })).collect()
+    }
+
+    fn whole_report(&self) -> Report {
+        let (mut report, has_evidence) = (self.report().clone(), self.has_evidence());
         report.errors.extend(self.entries.iter().filter_map(|entry| {
             let message = failure(entry, has_evidence)?.to_owned();
             Some(FileNote { file: entry.file.name.clone(), message })
         }));
-        let (name, text) = match format {
-            Format::Json => ("report.json", kerntime_render::json(report)),
-            Format::Html => ("report.html", kerntime_render::html::report(report)),
-            Format::Markdown => ("report.md", kerntime_render::markdown(report, &View::default())),
-            Format::Evidence => ("evidence.json", self.seal()?),
-        };
-        Ok(Download { name, text })
+        report
     }
 
     /// Its paths start from the folder that was given, or from the one above several.
     fn seal(&self) -> Result<String, String> {
         let is_earlier =
             |it: &Entry| it.results().is_none() && (it.evidence.is_some() || it.stored().is_some());
-        let sealed = self.entries.iter().filter(|it| !is_earlier(it) && !it.is_dismissed);
+        let sealed = self.entries.iter().filter(|it| !is_earlier(it));
         if sealed.clone().all(|entry| entry.results().is_none()) {
             return Err("evidence is made from traces and logs; add them".to_owned());
         }

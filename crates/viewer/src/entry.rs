@@ -52,8 +52,6 @@ pub(crate) struct Entry {
     pub file: File,
     pub holding: Holding,
     pub evidence: Option<Evidence>,
-    /// Its failure was seen. It stays only because evidence may yet speak of it.
-    pub is_dismissed: bool,
 }
 
 pub(crate) enum Holding {
@@ -68,7 +66,7 @@ impl Entry {
     pub fn of_trace(id: u32, file: File, analysis: Analysis) -> Self {
         let traces = vec![TraceReport { file: file.name.clone(), analysis }];
         let holding = Holding::Results(Box::new(Report { traces, ..Report::default() }));
-        Self { id, file, holding, evidence: None, is_dismissed: false }
+        Self { id, file, holding, evidence: None }
     }
 
     /// What is no trace may be a report or evidence, and a published result is evidence too.
@@ -92,7 +90,7 @@ impl Entry {
             }
             (Err(refusal), None, _) => Holding::Nothing(refusal),
         };
-        Self { id, file, holding, evidence: evidence.ok(), is_dismissed: false }
+        Self { id, file, holding, evidence: evidence.ok() }
     }
 
     pub fn results(&self) -> Option<&Report> {

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Session;
 use crate::download::Format;
+use crate::entry::Entry;
+use crate::session::counted;
 
 /// Whichever of these the question needs. The timeline's questions add fields of their own.
 #[derive(Default, Deserialize)]
@@ -47,32 +49,36 @@ impl Session {
                 self.retain(|entry| Some(entry.id) != request.file);
                 json(&self.state())
             }
-            "dismiss" => {
-                self.dismiss(request.file);
-                json(&self.state())
-            }
-            "overview" => json(&match request.trace {
-                Some(trace) => {
-                    pieces::trace(self.report().traces.get(trace).ok_or(NO_TRACE)?, trace)
-                }
-                None => pieces::report(self.report()),
-            }),
+            "overview" => json(&self.overview(request.trace)?),
             "table" => json(&self.table(trace, &request)?),
-            "compare" => json(&self.compare(request.pair[0], request.pair[1])?),
-            "verify" => json(&self.verify()),
-            "download" => json(&self.download(request.format.ok_or("name a format")?)?),
+            "compare" => json(&pieces::diff(&self.compare(request.pair)?)),
+            "verify" => json(&String::from_iter(self.verify().iter().map(|it| {
+                it.as_ref().map_or_else(|why| pieces::failure(why), pieces::verification)
+            }))),
+            "download" => {
+                json(&self.download(request.format.ok_or("name a format")?, request.pair)?)
+            }
             "layout" => json(&self.timeline(trace)?.layout()),
             "picture" => json(&self.timeline(trace)?.picture(&parse(text)?)?),
             "tooltip" => json(&self.timeline(trace)?.tooltip(&parse(text)?)),
             "pick" => json(&self.timeline(trace)?.pick(&parse(text)?)),
             "find" => json(&self.timeline(trace)?.find(&parse(text)?)),
-            "range" => json(&self.timeline(trace)?.range(
-                request.device.ok_or(NO_WORK)?,
-                request.from,
-                request.to,
-            )?),
+            "range" => json(&self.timeline(trace)?.range(request.device, request.from, request.to)),
             _ => Err("the engine does not know this question; reload the page".to_owned()),
         }
+    }
+
+    /// It opens with where its numbers come from, unless they were all just computed.
+    fn overview(&self, trace: Option<usize>) -> Result<String, String> {
+        let stored = counted(self.entries.iter()).into_iter().filter(|it| it.stored().is_some());
+        let origin = pieces::origin(&Vec::from_iter(stored.map(Entry::path)), self.has_evidence());
+        Ok(origin
+            + &match trace {
+                Some(trace) => {
+                    pieces::trace(self.report().traces.get(trace).ok_or(NO_TRACE)?, trace)
+                }
+                None => pieces::report(self.report()),
+            })
     }
 
     fn table(&self, trace: usize, request: &Request) -> Result<String, String> {

@@ -2,7 +2,9 @@
 
 use std::cell::OnceCell;
 
+use foldhash::HashSet;
 use kerntime_analysis::{Options, Trace, internal};
+use kerntime_evidence::Verification;
 use kerntime_report::{Content, FileNote, Refusal, Report, parts};
 
 use crate::entry::{Entry, File, Holding, Results};
@@ -20,7 +22,7 @@ pub struct Session {
     /// With the id of its entry.
     open: Option<(u32, Open)>,
     report: OnceCell<Report>,
-    pub(crate) verification: OnceCell<String>,
+    pub(crate) verifications: OnceCell<Vec<Result<Verification, String>>>,
 }
 
 enum Open {
@@ -71,17 +73,9 @@ impl Session {
         self.entries.iter().filter_map(failure).collect()
     }
 
-    /// The failure of one file, or of all.
-    pub(crate) fn dismiss(&mut self, file: Option<u32>) {
-        let has_evidence = self.has_evidence();
-        for entry in self.entries.iter_mut().filter(|it| file.is_none_or(|id| id == it.id)) {
-            entry.is_dismissed |= failure(entry, has_evidence).is_some();
-        }
-    }
-
     pub(crate) fn retain(&mut self, keeps: impl Fn(&Entry) -> bool) {
         self.entries.retain(keeps);
-        (self.report, self.verification) = Default::default();
+        (self.report, self.verifications) = Default::default();
     }
 
     pub(crate) fn has_results(&self) -> bool {
@@ -97,8 +91,7 @@ impl Session {
         self.report.get_or_init(|| {
             let mut report = report_of(self.entries.iter());
             let has_evidence = self.has_evidence();
-            for entry in self.entries.iter().filter(|it| it.evidence.is_none() && !it.is_dismissed)
-            {
+            for entry in self.entries.iter().filter(|it| it.evidence.is_none()) {
                 if let (Holding::Nothing(refusal), None) =
                     (&entry.holding, failure(entry, has_evidence))
                 {
@@ -144,13 +137,27 @@ impl Session {
     }
 }
 
-/// A report that lies beside its traces, or beside its parts, would count them twice.
-pub(crate) fn report_of<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) -> Report {
-    let named = |held: fn(&Entry) -> Option<&Report>| {
-        Vec::from_iter(entries.clone().filter_map(|it| Some((it.path(), held(it)?.clone()))))
+/// Those whose results count. A report that lies beside its traces, or beside its parts, would
+/// count them twice.
+pub(crate) fn counted<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) -> Vec<&'a Entry> {
+    let hashes = |report: &'a Report| report.traces.iter().map(|trace| &trace.analysis.sha256);
+    let read = HashSet::from_iter(entries.clone().filter_map(Entry::results).flat_map(hashes));
+    let has_results = entries.clone().any(|entry| entry.results().is_some());
+    let has_parts = entries.clone().any(|entry| entry.part().is_some());
+    let counts = |entry: &&'a Entry| match entry.stored() {
+        None => entry.results().is_some(),
+        Some(stored) if has_results => {
+            let is_named = entry.file.folder.is_none() && entry.evidence.is_none();
+            is_named && hashes(stored).all(|hash| !read.contains(hash))
+        }
+        Some(stored) => !has_parts || stored.shard.is_some(),
     };
-    let mut held = [Entry::results, Entry::part, Entry::stored].into_iter().map(named);
-    let mut reports = held.find(|reports| !reports.is_empty()).unwrap_or_default();
+    entries.filter(counts).collect()
+}
+
+pub(crate) fn report_of<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) -> Report {
+    let named = |it: &Entry| Some((it.path(), it.results().or(it.stored())?.clone()));
+    let mut reports = Vec::from_iter(counted(entries).into_iter().filter_map(named));
     let mut whole = Report::default();
     match parts::join(reports.iter_mut().map(|(name, report)| (name.clone(), report))) {
         Ok(()) => reports.into_iter().for_each(|(_, report)| whole.absorb(report)),
@@ -164,7 +171,7 @@ pub(crate) fn report_of<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) ->
 /// Any file may be what evidence speaks of, and any may lie in a folder.
 pub(crate) fn failure(entry: &Entry, has_evidence: bool) -> Option<&str> {
     match &entry.holding {
-        _ if entry.evidence.is_some() || entry.is_dismissed => None,
+        _ if entry.evidence.is_some() => None,
         Holding::Nothing(Refusal::Skipped(_)) if has_evidence || entry.file.folder.is_some() => {
             None
         }

@@ -4,17 +4,16 @@ use std::io::Read;
 
 use kerntime_analysis::Trace;
 use kerntime_evidence::signature::Signed;
-use kerntime_evidence::{Error, File, Files};
-use kerntime_render::html::pieces;
+use kerntime_evidence::{Error, File, Files, Verification};
 use kerntime_report::Content;
 
 use crate::Session;
 use crate::entry::Entry;
 
 impl Session {
-    /// Empty without evidence.
-    pub(crate) fn verify(&mut self) -> String {
-        if self.verification.get().is_none() && self.has_evidence() {
+    /// One for each piece of evidence, or why it could not be made.
+    pub(crate) fn verify(&mut self) -> &[Result<Verification, String>] {
+        if self.verifications.get().is_none() && self.has_evidence() {
             self.make_room();
         }
         let each = |entry: &Entry| {
@@ -22,12 +21,10 @@ impl Session {
             let has_signature =
                 self.entries.iter().any(|other| other.path() == format!("{name}.sig"));
             let signed = Signed::Unchecked { has_signature };
-            Some(match entry.evidence.as_ref()?.verify(&name, &files, signed, false) {
-                Ok(verification) => pieces::verification(&verification),
-                Err(error) => pieces::failure(&format!("{name}: {error}")),
-            })
+            let verification = entry.evidence.as_ref()?.verify(&name, &files, signed, false);
+            Some(verification.map_err(|error| format!("{name}: {error}")))
         };
-        self.verification.get_or_init(|| self.entries.iter().filter_map(each).collect()).clone()
+        self.verifications.get_or_init(|| self.entries.iter().filter_map(each).collect())
     }
 }
 
@@ -64,9 +61,15 @@ impl Files for Given<'_> {
             }
         }
         let path = path.join("/");
-        let found = self
-            .latest_first()
-            .find(|entry| name.ends_with(base_name(&entry.file.name)) && entry.path() == path)?;
+        // A file or evidence that came alone has lost its place, so its name must do. Else a
+        // changed file would be excused by an intact copy.
+        let is_at_name = |entry: &Entry| {
+            let is_loose = entry.file.folder.is_none() || self.evidence.file.folder.is_none();
+            is_loose && entry.file.name == name
+        };
+        let is_at_path =
+            |entry: &Entry| name.ends_with(base_name(&entry.file.name)) && entry.path() == path;
+        let found = self.latest_first().find(|entry| is_at_name(entry) || is_at_path(entry))?;
         Some(File { name: name.to_owned(), ..file(found) })
     }
 

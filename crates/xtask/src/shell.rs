@@ -29,8 +29,11 @@ pub fn build(release: bool) -> Result<PathBuf> {
     run(cargo()
         .args(["build", "--locked", "--package", "kerntime"])
         .args(release.then_some("--release")))?;
-    let profile = if release { "release" } else { "debug" };
-    Ok(target().join(profile).join(format!("kerntime{}", env::consts::EXE_SUFFIX)))
+    Ok(binary(if release { "release" } else { "debug" }))
+}
+
+pub fn binary(profile: &str) -> PathBuf {
+    target().join(profile).join(format!("kerntime{}", env::consts::EXE_SUFFIX))
 }
 
 pub fn run(command: &mut Command) -> Result<()> {

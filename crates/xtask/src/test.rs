@@ -31,7 +31,8 @@ pub fn run(flags: &Flags) -> Result<()> {
         cargo
     };
     shell::run(&mut tests())?;
-    let binary = shell::build(false)?;
+    // The tests built it. Building it alone would choose other features, and so build much again.
+    let binary = shell::binary("debug");
     crate::page::test(&binary)?;
     if !can_conform {
         println!("SKIPPED: the checks against real traces, which need ../shared and python3");

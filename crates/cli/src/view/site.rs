@@ -37,6 +37,7 @@ static WEB: &[(&str, &[u8])] = web![
     "timeline/palette.js",
     "timeline/rows.js",
     "timeline/ruler.js",
+    "timeline/search.js",
     "timeline/timeline.css",
     "timeline/timeline.js",
     "views/results.js",

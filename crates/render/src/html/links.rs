@@ -40,3 +40,7 @@ impl Links {
         if self == Self::Sections { Self::None } else { self }
     }
 }
+
+pub(super) fn to_overview(trace: usize) -> String {
+    format!("#overview?trace={trace}")
+}

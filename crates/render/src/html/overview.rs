@@ -3,10 +3,10 @@
 use kerntime_report::Report;
 use maud::{Markup, html};
 
-use super::blocks;
-use super::links::Links;
+use super::blocks::{self, Row};
+use super::links::{self, Links};
 use super::trace::{self, Detail};
-use crate::page::{self, View};
+use crate::page::{self, Align, Cell, Table, View};
 
 /// With more traces than this, a file leaves out their tables.
 const TRACES_IN_FULL: usize = 8;
@@ -26,7 +26,10 @@ pub(super) fn of_report(report: &Report, links: Links) -> Markup {
             (blocks::draw_all(&page::beside_traces(report, &view), links))
         } @else {
             (blocks::draw_all(&page::blocks(report, &view), links))
-            @if in_file && !report.traces.is_empty() {
+            @if !in_file && !report.traces.is_empty() {
+                h3 { "Each trace" }
+                (each_trace(report))
+            } @else if !report.traces.is_empty() {
                 h3 { "Each trace" }
                 @for (position, each) in report.traces.iter().enumerate() {
                     details {
@@ -39,4 +42,15 @@ pub(super) fn of_report(report: &Report, links: Links) -> Markup {
             }
         }
     }
+}
+
+/// Leads to each trace's own overview in the page.
+fn each_trace(report: &Report) -> Markup {
+    let cells = report.traces.iter().map(|it| [&it.file, &it.analysis.sha256].map(Cell::from));
+    let table = Table::new([("File", Align::Left), ("SHA-256", Align::Left)], cells);
+    let rows = table.rows.iter().enumerate().map(|(position, cells)| Row {
+        href: Some(links::to_overview(position)),
+        ..Row::plain(cells)
+    });
+    blocks::table(&table, rows)
 }

@@ -11,9 +11,10 @@ use super::listing::Listing;
 use super::trace::Detail;
 use super::{blocks, overview};
 use crate::escape::printable;
-use crate::page::{TableName, device};
+use crate::page::Align::{Left, Right};
+use crate::page::{Block, Cell, Split, Table, TableName, device};
 use crate::text::elide;
-use crate::units::{count, duration, percent, size};
+use crate::units::{count, counted, duration, percent, size};
 
 /// Which rows of a table to show.
 pub struct TableQuery<'a> {
@@ -85,6 +86,54 @@ pub fn range(gpu: i64, activity: &Activity) -> String {
             }
         }
         div { (blocks::draw_all(&device::breakdown(activity), Links::None)) }
+    };
+    piece.into_string()
+}
+
+/// The same for any number of GPUs, a row for each.
+pub fn range_of_each(length_ns: u64, gpus: &[(i64, Activity)]) -> String {
+    let rows = gpus.iter().map(|(gpu, it)| {
+        [
+            gpu.to_string().into(),
+            percent(it.activity_ratio).into(),
+            percent(it.compute_ratio).into(),
+            format!("{} ns", count(it.kernel_active_ns)).into(),
+            Cell::Bar(Split::of(it)),
+        ]
+    });
+    let columns = [
+        ("GPU", Left),
+        ("Activity", Right),
+        ("Compute", Right),
+        ("Kernels ran for", Right),
+        ("", Left),
+    ];
+    let piece = html! {
+        div.range {
+            h4 { "The selected " (duration(length_ns)) span.quiet { " · " (count(length_ns)) " ns" } }
+            @if gpus.is_empty() {
+                p.quiet { "This trace has no GPU work to measure." }
+            } @else {
+                (blocks::draw(&Block::Table(Table::new(columns, rows)), Links::None))
+            }
+        }
+    };
+    piece.into_string()
+}
+
+/// Says which numbers were only read from the reports in `stored`, and where evidence is judged.
+pub fn origin(stored: &[String], has_evidence: bool) -> String {
+    let piece = html! {
+        @if !stored.is_empty() || has_evidence {
+            p.warning.origin {
+                @if let [first, rest @ ..] = stored {
+                    "The results in " (printable(first))
+                    @if !rest.is_empty() { " and " (counted(rest.len(), "more file")) }
+                    " are shown as stated, not recomputed. "
+                }
+                @if has_evidence { a href="#verify" { "Verify" } " says whether what was stated holds." }
+            }
+        }
     };
     piece.into_string()
 }

@@ -153,7 +153,7 @@ impl Part {
 pub(crate) struct Split([u64; 4]);
 
 impl Split {
-    fn of(activity: &Activity) -> Self {
+    pub fn of(activity: &Activity) -> Self {
         Self([
             activity.compute_ns,
             activity.exposed_comm_ns,

@@ -67,7 +67,8 @@ pub(super) fn of_traces(traces: &[TraceReport], view: &View, blocks: &mut Vec<Bl
             .extend(notes(&gpus, "Pass one file, or --full, for idle causes, steps and kernels."));
     }
     blocks.extend(findings::list(worst_of_each_cause(traces, &labels), view));
-    if traces.len() <= ROWS_LISTED {
+    // HTML lists each trace, with its hash.
+    if traces.len() <= ROWS_LISTED && !view.scrolls {
         let rows = traces.iter().map(|trace| [&trace.analysis.sha256, &trace.file].map(Cell::from));
         blocks.push(Block::Table(Table::new([("SHA-256", Left), ("File", Left)], rows)));
     }

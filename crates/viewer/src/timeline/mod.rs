@@ -126,14 +126,18 @@ impl Timeline {
         }
     }
 
-    /// What a GPU did between two times, as HTML.
-    pub fn range(&self, device: i64, from: f64, to: f64) -> Result<String, String> {
-        let merged = self.merged.devices.iter().find(|it| it.device == device);
-        let merged = merged.ok_or_else(|| format!("this trace has no work on GPU {device}"))?;
+    /// What one GPU, or each, did between two times, as HTML.
+    pub fn range(&self, device: Option<i64>, from: f64, to: f64) -> String {
         let extent = self.merged.extent;
         let [from, to] = [from.min(to), from.max(to)]
             .map(|offset| self.instant(offset).clamp(extent.start_ns, extent.end_ns));
-        Ok(pieces::range(device, &merged.activity(Span::new(from, to))))
+        let span = Span::new(from, to);
+        let devices =
+            self.merged.devices.iter().filter(|it| device.is_none_or(|own| own == it.device));
+        match &Vec::from_iter(devices.map(|it| (it.device, it.activity(span))))[..] {
+            [(device, activity)] => pieces::range(*device, activity),
+            each => pieces::range_of_each(span.len_ns(), each),
+        }
     }
 
     fn rows(&self) -> &kerntime_trace::Trace {

@@ -1,6 +1,5 @@
 //! A group-by through `kerntime query`, beside DuckDB reading the same JSON.
 
-use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -56,7 +55,7 @@ fn build() -> Result<PathBuf> {
     let mut cargo = shell::cargo();
     cargo.args(["build", "--locked", "--package", "kerntime"]);
     shell::run(cargo.args(["--features", "tables", "--profile", "tables"]))?;
-    Ok(shell::target().join(format!("tables/kerntime{}", env::consts::EXE_SUFFIX)))
+    Ok(shell::binary("tables"))
 }
 
 fn python_with_duckdb() -> Result<PathBuf> {
