@@ -108,7 +108,7 @@ export class WasmEngine {
   async add(file) {
     const handle = this.files.push(file) - 1;
     const isLarge = file.blob.size > HASHED_APART_BYTES;
-    const hash = isLarge ? this.#hasher.call("hash", handle, file.blob).catch(() => undefined) : undefined;
+    const hash = isLarge ? this.#hasher.call("hash", file.blob).catch(() => undefined) : undefined;
     if (await this.#analyst.call("add", handle, file, !isLarge)) {
       await this.#analyst.call("hashed", await hash);
     } else if (file.blob.size > 25 * HASHED_APART_BYTES) {

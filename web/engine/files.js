@@ -1,9 +1,10 @@
 // Lends files to the wasm a chunk at a time, so that none is ever whole in memory.
 
 /** Each read is a round trip to the browser's own process. */
-const CHUNK_BYTES = 4 << 20;
+const CHUNK_BYTES = 16 << 20;
 /** Most files that are no traces are refused by their start. */
 const FIRST_CHUNK_BYTES = 256 << 10;
+const PART_BYTES = 2 << 20;
 
 /** @type {Map<number, Blob>} */
 export const lent = new Map();
@@ -37,5 +38,28 @@ function readChunk(handle, offset) {
     return new Uint8Array(new FileReaderSync().readAsArrayBuffer(part));
   } catch {
     throw "it has changed or moved since it was picked; add it again";
+  }
+}
+
+/**
+ * For a reader that can wait: a stream is read ahead meanwhile, and into one buffer.
+ * @param {Blob} blob
+ * @param {(bytes: Uint8Array) => void} use
+ * @returns {Promise<void>}
+ */
+export async function forEachPart(blob, use) {
+  const stream = blob.stream();
+  let reader;
+  try {
+    reader = stream.getReader({ mode: "byob" });
+  } catch {
+    // Not every browser's files are byte streams.
+    return stream.pipeTo(new WritableStream({ write: use }));
+  }
+  for (let buffer = new ArrayBuffer(PART_BYTES); ; ) {
+    const { done, value } = await reader.read(new Uint8Array(buffer));
+    if (done) return;
+    use(value);
+    buffer = value.buffer;
   }
 }

@@ -1,7 +1,11 @@
 // What wasm-bindgen makes of crates/viewer/src/wasm.rs when the binary is built.
 
 export function initSync(source: { module: WebAssembly.Module }): void;
-export function sha256(handle: number): string | undefined;
+
+export class Hasher {
+  update(bytes: Uint8Array): void;
+  finish(): string;
+}
 
 export class Engine {
   add(handle: number, name: string, folder: string | undefined, size: number, hashes: boolean): boolean;

@@ -1,7 +1,7 @@
 // Runs the wasm off the main thread. One such worker analyses, and a second only hashes.
 
-import { lent } from "./files.js";
-import { Engine, initSync, sha256 } from "./kerntime.js";
+import { forEachPart, lent } from "./files.js";
+import { Engine, Hasher, initSync } from "./kerntime.js";
 
 /** @type {Engine} */
 let engine;
@@ -22,14 +22,15 @@ const methods = {
     lent.set(handle, blob);
     return engine.add(handle, name, folder, blob.size, hashes);
   },
-  /**
-   * @param {number} handle
-   * @param {Blob} blob
-   */
-  hash(handle, blob) {
-    lent.clear();
-    lent.set(handle, blob);
-    return sha256(handle);
+  /** @param {Blob} blob */
+  async hash(blob) {
+    const hasher = new Hasher();
+    try {
+      await forEachPart(blob, (bytes) => hasher.update(bytes));
+      return hasher.finish();
+    } catch {
+      return undefined;
+    }
   },
   /** @param {string | undefined} hash */
   hashed: (hash) => engine.hashed(hash),
@@ -37,4 +38,8 @@ const methods = {
   answer: (request) => engine.answer(request),
 };
 
-onmessage = ({ data: [method, ...values] }) => postMessage({ value: methods[method]?.(...values) });
+/** Answers go out in the order of the calls. @type {Promise<void>} */
+let answered = Promise.resolve();
+onmessage = ({ data: [method, ...values] }) => {
+  answered = answered.then(async () => postMessage({ value: await methods[method]?.(...values) })).catch(reportError);
+};

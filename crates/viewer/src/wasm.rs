@@ -2,9 +2,9 @@
 
 use std::io::{self, Read};
 
-use kerntime_evidence::Fingerprint;
 use kerntime_report::{Content, Refusal};
 use kerntime_trace::Reading;
+use sha2::{Digest, Sha256};
 use wasm_bindgen::prelude::*;
 
 use crate::{File, Results, Session, Source};
@@ -68,9 +68,25 @@ impl Engine {
     }
 }
 
+/// For the second worker, which can wait for its bytes and so is handed them.
 #[wasm_bindgen]
-pub fn sha256(handle: u32) -> Option<String> {
-    Fingerprint::of(Reader { handle, offset: 0 }).ok().map(|it| it.sha256)
+#[derive(Default)]
+pub struct Hasher(Sha256);
+
+#[wasm_bindgen]
+impl Hasher {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn update(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    pub fn finish(self) -> String {
+        hex::encode(self.0.finalize())
+    }
 }
 
 struct Picked {

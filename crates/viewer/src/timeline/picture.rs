@@ -117,7 +117,8 @@ fn paint(
     let (mut at, mut first_slice) = (0, 0);
     while let Some(&pixel) = pixels.get(at) {
         let touching = lane.touching_from(first_slice, pixel);
-        first_slice = touching.start;
+        let is_repeated = pixels.get(at + 1).is_some_and(|next| next.start_ns < pixel.end_ns);
+        first_slice = if is_repeated { touching.start } else { touching.end.saturating_sub(1) };
         if touching.is_empty() {
             at += 1;
             continue;
@@ -128,8 +129,7 @@ fn paint(
         let filled =
             pixels[at..].iter().take_while(|it| slice.span.overlap(**it) == Some(**it)).count();
         if filled == 0 {
-            let covered = u128::from(lane.covered_ns(&touching, pixel)) * u128::from(LEVELS);
-            let level = (covered / u128::from(pixel.len_ns())) as u64;
+            let level = lane.covered_ns(&touching, pixel).saturating_mul(LEVELS) / pixel.len_ns();
             digits[at] = digit(if look == Look::Found { LEVELS } else { level });
             at += 1;
             continue;
