@@ -17,7 +17,8 @@ const OURS: &str = "SELECT name, count(*) AS runs, sum(duration_ns) AS total_ns 
 /// The quickest of six forms that we tried. Without `MATERIALIZED` it takes over 20 GB.
 const THEIRS: &str = r#"
 import duckdb, json, sys
-rows = duckdb.connect(config={"autoinstall_known_extensions": False}).execute("""
+rows = duckdb.connect(config={"autoinstall_known_extensions": False}).execute(
+    "SET enable_progress_bar = false").execute("""
     WITH trace AS MATERIALIZED (SELECT from_json(content,
         '{"traceEvents": [{"cat": "VARCHAR", "name": "VARCHAR", "dur": "DOUBLE"}]}'
     ) AS parsed FROM read_text(?))
