@@ -1,41 +1,48 @@
 // The files that are open, and the engine that holds them.
 
-import { byId, element, sentence } from "./dom.js";
-import { Stopped, WasmEngine, askNative } from "./engine/client.js";
+import { byId } from "./dom.js";
+import { Stopped, WasmEngine } from "./engine/client.js";
+import { NativeEngine } from "./engine/native.js";
+import { Banners } from "./frame/banners.js";
 import { apartFrom } from "./picking.js";
 import setup from "./setup.js";
 
-/** @import { Ask } from "./engine/client.js" */
+/** @import { Ask, Request } from "./engine/client.js" */
 /** @import { Picked } from "./picking.js" */
 
 /**
  * As crates/viewer/src/state.rs gives it.
  * @typedef {object} State
- * @property {{ id: number, name: string, kind: string, failure: string | null }[]} files
- * @property {{ name: string, devices: number[] }[]} traces
- * @property {string[]} sides
+ * @property {{ id: number, name: string, folder: string | null, kind: string, failure: string | null }[]} files
+ * @property {{ name: string, key: string, devices: number[], job: number | null, ranks: number[], warnings: number }[]} traces
+ * @property {number[]} order
+ * @property {string[]} jobs
+ * @property {{ name: string, key: string }[]} sides
  * @property {[number, number] | null} pair
  * @property {boolean} has_results
  * @property {boolean} has_evidence
  * @property {string} start
+ * @property {{ section: string, name: string, label: string, example: string, choices: string[] | null }[]} fields
+ * @property {Record<string, string>} options
+ * @property {string | null} signers
  */
 
 /** @type {State} */
-const EMPTY = { files: [], traces: [], sides: [], pair: null, has_results: false, has_evidence: false, start: "overview" };
+const EMPTY = {
+  files: [], traces: [], order: [], jobs: [], sides: [], pair: null,
+  has_results: false, has_evidence: false, start: "overview", fields: [], options: {}, signers: null,
+};
 
 const NO_WASM = `Files cannot be added here, as ${setup.noWasm}`;
 
 export class App {
   state = EMPTY;
+  banners = new Banners(() => this.state);
+  /** @type {WasmEngine | NativeEngine | undefined} */
+  #running;
   isNative = setup.native;
-  /** What must be said that belongs to no file. */
-  notice = "";
-  /** @type {WasmEngine | undefined} */
-  #wasm;
-  /** What the wasm holds, in case it must be started again. @type {Picked[]} */
-  #open = [];
-  /** The files whose failures were seen. They stay, since evidence may yet speak of them. @type {Set<number>} */
-  #dismissed = new Set();
+  /** What the wasm was told of signers, in case it must be started again. @type {Request | undefined} */
+  #signers;
   /** Changes wait for each other. @type {Promise<unknown>} */
   #changes = Promise.resolve();
   /** A change that was asked for before a restart is void. */
@@ -50,17 +57,17 @@ export class App {
   /** @param {(view?: string) => void} onChange Is told the view to go to, if there is one. */
   constructor(onChange) {
     this.#onChange = onChange;
-    if (setup.noWasm && !setup.native) this.notice = NO_WASM;
+    if (setup.noWasm && !setup.native) this.banners.say(NO_WASM);
     // Now, so that it is ready by the first drop, with or without a network.
-    if (!setup.noWasm && !setup.native) this.#engine();
+    else this.#engine();
   }
 
   /** @type {Ask} */
-  ask = (request) => (this.isNative ? askNative(request) : this.#engine().ask(request));
+  ask = (request) => this.#engine().ask(request);
 
   /** @returns {Promise<void>} */
-  async start() {
-    if (this.isNative) this.state = await this.ask({ ask: "state" });
+  async refresh() {
+    this.state = await this.ask({ ask: "state" });
   }
 
   /**
@@ -90,24 +97,22 @@ export class App {
    */
   add(files) {
     return this.#change(async () => {
-      if (setup.noWasm) throw new Error(NO_WASM);
+      if (setup.noWasm && !this.isNative) throw new Error(NO_WASM);
       if (files.length === 0) throw new Error("There was no file in that; drop traces, or a folder of them");
-      [this.notice, this.#hasCrashed] = ["", false];
-      if (this.isNative) {
-        [this.isNative, this.state] = [false, EMPTY];
-        this.notice = "These files are read in the browser, apart from the inputs of kerntime view; reload to get those back";
-      }
+      this.#hasCrashed = byId("cancel").hidden = false;
       const had = this.state;
+      this.banners.say("");
       // Beside results, a failure stays in sight: it says that they are not all there is.
-      if (!had.has_results) for (const { id } of had.files) this.#dismissed.add(id);
+      if (!had.has_results) this.banners.dismiss(had.files);
       // An earlier verdict must not stand while other files are read.
       byId("verifications").replaceChildren();
-      await this.#read(apartFrom(this.#open, files));
-      const added = this.state.files.slice(-files.length);
+      await this.#read(apartFrom(this.#open(), files));
+      const added = this.state.files.filter(({ id }) => id > (had.files.at(-1)?.id ?? -1));
       if (!this.state.has_results && !this.state.has_evidence && !added.some((file) => file.failure)) {
-        this.notice = "No trace was found in that folder; check where the profiler writes";
+        this.banners.say("No trace was found in that folder; check where the profiler writes");
       }
-      return had.has_results && added.every((file) => file.failure) ? undefined : this.state.start;
+      const isNews = added.some((file) => !file.failure && (file.kind !== "other" || this.state.has_evidence));
+      return isNews || !had.has_results ? this.state.start : undefined;
     });
   }
 
@@ -116,26 +121,58 @@ export class App {
    * @returns {Promise<void>}
    */
   remove(id) {
+    return this.#change(async () => void (this.state = await this.ask({ ask: "remove", files: [id] })));
+  }
+
+  /**
+   * Reads the files again. If they cannot be read so, it throws and nothing changes.
+   * @param {Record<string, string>} values
+   * @returns {Promise<void>}
+   */
+  async setOptions(values) {
+    this.state = await this.waitFor("Reading with these options…", this.ask({ ask: "options", values }));
+  }
+
+  /**
+   * @param {{ file: number } | { name: string, bytes: number[] } | null} from
+   * @returns {Promise<void>}
+   */
+  setSigners(from) {
     return this.#change(async () => {
-      this.#adopt(await this.ask({ ask: "remove", file: id }));
+      const request = { ask: "signers", from, now: Math.floor(Date.now() / 1000) };
+      this.state = await this.ask(request);
+      // The id of a file does not outlast a restart.
+      const blob = from && "file" in from && this.#running instanceof WasmEngine && this.#running.files[from.file]?.blob;
+      const kept = blob && { name: this.state.signers, bytes: [...new Uint8Array(await blob.arrayBuffer())] };
+      this.#signers = { ...request, from: kept || from };
       return undefined;
     });
   }
 
   closeAll() {
-    [this.#open, this.notice, this.isNative] = [[], "", false];
     this.#restart();
-    this.#onChange();
+    [this.isNative, this.#signers] = [false, undefined];
+    this.banners.say("");
+    this.#onChange("overview");
   }
 
-  /** Ends what is being read. The files that were open before are read again. */
+  /** Ends what is being read, and keeps the files that were open before. */
   cancel() {
-    const open = this.#open;
-    this.#restart();
+    const [open, had, { isNative }] = [this.#open(), this.state, this];
+    if (isNative) this.#running?.stop();
+    else this.#restart();
     void this.#change(async () => {
       byId("cancel").hidden = true;
-      if (open.length) await this.#read(open);
-      return "overview";
+      if (isNative) {
+        await this.refresh();
+        const files = this.state.files.map(({ id }) => id).filter((id) => id > (had.files.at(-1)?.id ?? -1));
+        this.state = await this.ask({ ask: "remove", files });
+      } else {
+        await this.setOptions(had.options);
+        if (this.#signers) await this.ask(this.#signers);
+        await this.#read(open);
+      }
+      return undefined;
     });
   }
 
@@ -149,24 +186,7 @@ export class App {
       else this.cancel();
       this.#hasCrashed = true;
     }
-    this.notice = message;
-    this.showErrors();
-  }
-
-  showErrors() {
-    const failed = this.state.files.filter(({ id, failure }) => failure && !this.#dismissed.has(id));
-    /** @type {(files: { id: number }[]) => () => void} */
-    const dismissing = (files) => () => {
-      if (files.length === 0) this.notice = "";
-      for (const { id } of files) this.#dismissed.add(id);
-      this.showErrors();
-    };
-    const lines = failed.slice(0, 5).map((file) => banner(dismissing([file]), element("strong", {}, file.name), `: ${file.failure}.`));
-    if (failed.length > lines.length) {
-      lines.push(banner(dismissing(failed), `${failed.length - lines.length} more files gave no result; the JSON report says why.`));
-    }
-    if (this.notice) lines.push(banner(dismissing([]), sentence(this.notice)));
-    byId("errors").replaceChildren(...lines);
+    this.banners.say(message);
   }
 
   /**
@@ -181,10 +201,13 @@ export class App {
     await (this.#changes = done.catch((error) => this.fail(error)));
   }
 
-  /** @param {State} state */
-  #adopt(state) {
-    this.state = state;
-    this.#open = state.files.flatMap(({ id }) => this.#wasm?.files[id] ?? []);
+  /** @returns {Picked[]} Those that `kerntime view` was started with have no bytes here. */
+  #open() {
+    const engine = this.#running;
+    return this.state.files.flatMap(({ id, name, folder }) => {
+      if (!(engine instanceof NativeEngine)) return engine?.files[id] ?? [];
+      return engine.files.get(name) ?? (folder ? { blob: new Blob(), name: name.slice(folder.length + 1), folder } : []);
+    });
   }
 
   /**
@@ -205,32 +228,22 @@ export class App {
     } finally {
       this.#bytes = undefined;
     }
-    this.#adopt(await engine.ask({ ask: "state" }));
+    this.state = await engine.ask({ ask: "state" });
   }
 
   #restart() {
-    this.#wasm?.stop();
-    [this.#wasm, this.state] = [undefined, EMPTY];
-    this.#dismissed.clear();
+    this.#running?.stop();
+    [this.#running, this.state] = [undefined, EMPTY];
+    this.banners.forget();
     this.#restarts++;
   }
 
-  /** @returns {WasmEngine} */
+  /** @returns {WasmEngine | NativeEngine} */
   #engine() {
-    return (this.#wasm ??= new WasmEngine((file, bytesRead) => {
+    return (this.#running ??= new (this.isNative ? NativeEngine : WasmEngine)((file, bytesRead) => {
       const { before, all } = this.#bytes ?? { before: 0, all: file.blob.size };
       byId("busy-with").textContent = `Reading ${file.name}`;
       byId("progress", HTMLProgressElement).value = (before + bytesRead) / (all || 1);
     }));
   }
-}
-
-/**
- * @param {() => unknown} onclick Dismisses it.
- * @param {(Node | string)[]} words
- * @returns {HTMLElement}
- */
-function banner(onclick, ...words) {
-  const dismiss = element("button", { type: "button", ariaLabel: "Dismiss", onclick }, "✕");
-  return element("div", { className: "verdict fail" }, element("p", {}, ...words), dismiss);
 }

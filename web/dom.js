@@ -42,7 +42,11 @@ export function showMarkup(container, html) {
  * @param {string | number} chosen
  */
 export function fillSelect(select, options, chosen) {
-  select.replaceChildren(...options.map(([value, label]) => new Option(label, String(value))));
+  const has = select.options;
+  // A menu that is open would close.
+  if (has.length !== options.length || options.some(([value, label], at) => has[at]?.value !== String(value) || has[at].text !== label)) {
+    select.replaceChildren(...options.map(([value, label]) => new Option(label, String(value))));
+  }
   select.value = String(chosen);
 }
 
@@ -76,5 +80,5 @@ export function latestOnly() {
  * @returns {string}
  */
 export function sentence(cause) {
-  return `${cause.replace(/^(the|this|there|a|two|evidence) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
+  return `${cause.replace(/^(the|this|that|there|a|two|evidence|give) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
 }

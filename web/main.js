@@ -1,103 +1,122 @@
-// Wires the frame of the page: its menus, dropping, and which view is shown.
+// Shows the view that the address asks for.
 
 import { App } from "./app.js";
-import { byId, dataOf, element, fillSelect, sentence } from "./dom.js";
+import { byId, sentence } from "./dom.js";
 import { Stopped } from "./engine/client.js";
-import { fromDrop, fromInput } from "./picking.js";
-import { addressOf, currentRoute, replaceRoute } from "./route.js";
-import setup from "./setup.js";
+import { listenForFiles, showFiles } from "./frame/files.js";
+import { listenForOptions, optionsText } from "./frame/options.js";
+import { restoreTheme, switchTheme } from "./frame/preferences.js";
+import { isAvailable, showTabs, visited } from "./frame/tabs.js";
+import { amend, currentRoute, refer, replaceRoute, resolve } from "./route.js";
 import { Timeline } from "./timeline/timeline.js";
-import { Comparison, showOverview, showVerification } from "./views/results.js";
+import { Comparison } from "./views/compare.js";
+import { showKernelTime, showOverview } from "./views/results.js";
 import { Tables } from "./views/tables.js";
+import { Verification } from "./views/verify.js";
+import { WhatIf } from "./views/whatif.js";
 
 /** @import { Route } from "./route.js" */
 
-const FILES_LISTED = 200;
-const SECTIONS = ["welcome", "overview", "timeline", "tables", "compare", "verify", "empty"];
+/** The sections that each view has. @type {Record<string, string[]>} */
+const SECTIONS = {
+  welcome: ["welcome"],
+  empty: ["empty"],
+  overview: ["overview"],
+  timeline: ["timeline"],
+  time: ["time"],
+  kernels: ["tables"],
+  operators: ["tables"],
+  whatif: ["whatif", "timeline", "whatif-tables"],
+  compare: ["compare"],
+  verify: ["verify"],
+};
 
+restoreTheme();
+let [turn, wasOpen] = [0, false];
 const app = new App((view) => {
-  timeline.forget();
-  tables.forget();
-  comparison.forget();
-  replaceRoute({ view: view ?? currentRoute()?.view ?? app.state.start });
-  showFiles();
-  void show();
+  const [route, { traces, sides }] = [currentRoute(), app.state];
+  // After a reload, the same files lead back to the same place.
+  const isKnown = resolve(traces, route?.trace) !== undefined || resolve(sides, route?.before) !== undefined;
+  if (view && (wasOpen || !isKnown)) replaceRoute({ view, options: optionsText(app.state.options) });
+  if (view) history.replaceState({ scroll: 0 }, "");
+  void changed();
 });
-const timeline = new Timeline(app);
-const tables = new Tables(app);
-const comparison = new Comparison(app);
-const traceMenu = byId("trace", HTMLSelectElement);
-let turn = 0;
+const timeline = new Timeline(app, (route) => showTabs(app.state, route));
+const [tables, comparison, verification] = [new Tables(app), new Comparison(app), new Verification(app)];
+const whatIf = new WhatIf(app, timeline);
 
-function showFiles() {
-  const { files, has_results: hasResults, has_evidence: hasEvidence } = app.state;
-  const rows = files.slice(0, FILES_LISTED).map(({ id, name, kind }) => {
-    const remove = element("button", { type: "button", ariaLabel: `Remove ${name}`, hidden: app.isNative, onclick: () => void app.remove(id) }, "✕");
-    return element("li", {}, element("span", { className: "file" }, name), element("span", { className: "quiet" }, kind), remove);
-  });
-  if (files.length > rows.length) rows.push(element("li", { className: "quiet" }, `and ${files.length - rows.length} more`));
-  byId("files").replaceChildren(...rows);
-  byId("files-menu").hidden = files.length === 0;
-  if (files.length === 0) closeMenus();
-  byId("download-menu").hidden = !hasResults && !hasEvidence;
-  document.body.classList.toggle("native", app.isNative);
-  document.title = files.length === 1 ? `${files[0]?.name} · kerntime` : "kerntime";
-  app.showErrors();
+/** @returns {Promise<void>} */
+async function changed() {
+  visited.clear();
+  showFiles(app);
+  verification.forget();
+  await app.waitFor("Summing up…", show());
+  await verification.announce();
 }
 
 /**
- * @param {string} view
- * @returns {boolean}
+ * The address in full: with the options that hold, and with each trace named by its content.
+ * @returns {Promise<Route>}
  */
-function isAvailable(view) {
-  const { traces, has_results: hasResults } = app.state;
-  return view === "verify" || (view === "overview" || view === "compare" ? hasResults : traces.length > 0);
-}
-
-/** @param {Route} route */
-function showTabs({ view, trace }) {
-  const { traces, pair, has_results: hasResults, has_evidence: hasEvidence } = app.state;
-  const offers = { report: hasResults, diff: view === "compare" && pair, verification: view === "verify" && hasEvidence };
-  for (const [offer, isMade] of Object.entries(offers)) byId(`${offer}-downloads`).hidden = !isMade;
-  for (const tab of byId("tabs").querySelectorAll("a")) {
-    const own = tab.dataset.view ?? "";
-    tab.href = addressOf({ view: own, trace });
-    tab.hidden = !isAvailable(own);
-    tab.ariaCurrent = own === view ? "page" : null;
+async function settle() {
+  let route = currentRoute() ?? { view: app.state.start };
+  // A link says nothing of options, and so keeps them.
+  if ((history.state !== null || route.options) && (route.options ?? "") !== optionsText(app.state.options)) {
+    await app.setOptions(Object.fromEntries(new URLSearchParams(route.options))).catch((error) => {
+      route = { view: route.view, trace: route.trace };
+      app.fail(error);
+    });
+    showFiles(app);
   }
-  /** @type {[string | number, string][]} */
-  const options = traces.map(({ name }, position) => [position, name]);
-  if (view === "overview") options.unshift(["", `All ${traces.length} traces`]);
-  fillSelect(traceMenu, options, trace ?? (view === "overview" ? "" : 0));
-  traceMenu.hidden = traces.length < 2 || view === "compare" || view === "verify";
+  const { traces, order, start, options } = app.state;
+  if (!isAvailable(app.state, route.view)) route = { view: start };
+  let trace = resolve(traces, route.trace);
+  const other = route.with === "job" ? undefined : resolve(traces, route.with);
+  if (route.trace && trace === undefined) {
+    route = { view: route.view };
+    if (!["compare", "verify"].includes(route.view)) app.banners.say("The trace that was shown is not open any more, so this is another");
+  } else if (route.with && (route.with === "job" ? traces[trace ?? -1]?.job === null : other === undefined)) {
+    route = { view: route.view, trace: route.trace };
+    app.banners.say("What this trace was lined up with is not open any more");
+  }
+  if (trace === undefined && !["overview", "compare", "verify"].includes(route.view)) {
+    trace = order[0];
+    if (route.view === "timeline" && traces[trace ?? -1]?.job !== null) route.with = "job";
+  }
+  route = { ...route, trace: refer(traces, trace), with: route.with && (refer(traces, other) ?? "job"), options: optionsText(options) };
+  replaceRoute(route);
+  return route;
 }
 
 /** Shows what the address asks for, once it is ready. */
 async function show() {
   const own = ++turn;
-  const isOpen = app.state.has_results || app.state.has_evidence;
-  const asked = currentRoute();
-  /** @type {Route} */
-  const route = asked && isAvailable(asked.view) ? asked : { view: app.state.start };
-  if (!app.state.traces[route.trace ?? 0]) route.trace = undefined;
-  const view = isOpen ? route.view : "welcome";
-  byId("tabs").hidden = !isOpen;
-  showTabs(route);
-  const section = view === "kernels" || view === "operators" ? "tables" : view;
+  const scroll = history.state?.scroll ?? 0;
+  timeline.leave();
+  wasOpen = app.state.has_results || app.state.has_evidence;
+  const route = wasOpen ? await settle() : { view: "welcome" };
+  if (own !== turn) return;
+  const { view } = route;
+  const trace = resolve(app.state.traces, route.trace);
+  byId("tabs").hidden = !wasOpen;
+  byId("return").hidden = !currentRoute()?.trace && !currentRoute()?.before;
+  showTabs(app.state, route);
   /** @type {(shown?: string) => boolean} */
-  const reveal = (shown = section) => {
+  const reveal = (shown = view) => {
     if (own !== turn) return false;
-    if (byId(shown).hidden) scrollTo(0, 0);
-    for (const id of SECTIONS) byId(id).hidden = id !== shown;
+    for (const id of Object.values(SECTIONS).flat()) byId(id).hidden = !SECTIONS[shown]?.includes(id);
     document.body.dataset.view = view;
+    scrollTo(0, scroll);
     return true;
   };
   try {
-    if (view === "overview") await showOverview(app, route);
-    else if (view === "timeline") await timeline.show(route, reveal);
-    else if (section === "tables") await tables.show(route);
-    else if (view === "compare") await comparison.show();
-    else if (view === "verify") await showVerification(app);
+    if (view === "timeline") return await timeline.show(route, reveal);
+    if (view === "whatif") return await whatIf.show(route, trace ?? 0, reveal);
+    if (view === "overview") await showOverview(app, trace);
+    else if (view === "time") await showKernelTime(app, route, trace ?? 0);
+    else if (view === "kernels" || view === "operators") await tables.show(route, trace ?? 0);
+    else if (view === "compare") await comparison.show(route);
+    else if (view === "verify") await verification.show();
     reveal();
   } catch (error) {
     if (error instanceof Stopped || !(error instanceof Error)) app.fail(error);
@@ -105,72 +124,33 @@ async function show() {
   }
 }
 
-/** @param {string} format */
-async function download(format) {
-  const files = await app.waitFor("Writing…", app.ask({ ask: "download", format, pair: comparison.pair }));
-  for (const { name, text } of files) {
-    const href = URL.createObjectURL(new Blob([text]));
-    element("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  }
-}
-
-async function trySample() {
-  const response = await fetch("sample.bin").catch(() => null);
-  if (!response?.ok) throw new Error("the sample could not be fetched; reload the page");
-  await app.add([{ blob: await response.blob(), name: setup.sample }]);
-}
-
-function switchTheme() {
-  const { dataset } = document.documentElement;
-  const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = isDark ? "light" : "dark";
-  timeline.recolour();
-}
-
-/** @param {EventTarget | null} [within] A menu that holds this stays open. */
-function closeMenus(within) {
-  for (const menu of document.querySelectorAll(".menu[open]")) {
-    if (!(within instanceof Node && menu.contains(within))) menu.removeAttribute("open");
-  }
-}
-
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
   app.fail(event.reason);
 });
-addEventListener("hashchange", () => void show());
-addEventListener("keydown", (event) => event.key === "Escape" && closeMenus());
-addEventListener("click", (event) => {
-  const [pick, format] = [dataOf(event, "pick"), dataOf(event, "format")];
-  if (pick) byId(pick).click();
-  if (format) void download(format);
-  closeMenus(pick || format ? null : event.target);
+addEventListener("hashchange", ({ oldURL }) => {
+  const left = currentRoute(oldURL);
+  if (left) visited.set(left.view, left);
+  // Where the ends of a range were edited, the view goes to it.
+  const route = currentRoute();
+  if (route?.at && route.at === left?.at && (route.from !== left.from || route.to !== left.to)) amend({ at: undefined });
+  void show();
 });
-addEventListener("dragover", (event) => {
-  event.preventDefault();
-  document.body.classList.toggle("dragging", event.dataTransfer?.types.includes("Files"));
+// The views come later than the browser would put the page back.
+history.scrollRestoration = "manual";
+for (const type of ["scrollend", "click"]) addEventListener(type, () => history.state && history.replaceState({ scroll: scrollY }, ""), true);
+listenForFiles(app, () => comparison.pair);
+listenForOptions(app, () => {
+  // Steps and ranges may mean something else now.
+  const { view, trace, with: other, before, after } = currentRoute() ?? { view: app.state.start };
+  replaceRoute({ view, trace, with: other, before, after, options: optionsText(app.state.options) });
+  void changed();
 });
-addEventListener("dragleave", (event) => event.relatedTarget || document.body.classList.remove("dragging"));
-addEventListener("drop", async (event) => {
-  event.preventDefault();
-  document.body.classList.remove("dragging");
-  if (event.dataTransfer?.types.includes("Files")) await app.add(await fromDrop(event.dataTransfer));
-});
-for (const id of ["pick-files", "pick-folder"]) {
-  const input = byId(id, HTMLInputElement);
-  input.onchange = () => app.add(fromInput(input));
-}
-traceMenu.onchange = () => {
-  const view = currentRoute()?.view ?? "overview";
-  location.hash = addressOf({ view, trace: traceMenu.value ? Number(traceMenu.value) : undefined });
+byId("theme").onclick = () => {
+  switchTheme();
+  timeline.recolour();
 };
-byId("sample").onclick = trySample;
-byId("cancel").onclick = () => app.cancel();
-byId("close").onclick = () => app.closeAll();
-byId("theme").onclick = switchTheme;
 
 byId("unstarted").hidden = true;
-await app.start().catch((error) => app.fail(error));
-showFiles();
-await show();
+if (app.isNative) await app.refresh().catch((error) => app.fail(error));
+await changed();

@@ -5,6 +5,7 @@
  * @property {Blob} blob
  * @property {string} name Its path within the folder, if it has one.
  * @property {string} [folder]
+ * @property {boolean} [isSample]
  */
 
 /**

@@ -1,4 +1,4 @@
-// The two engines, which answer the same questions: see crates/viewer/src/protocol.rs.
+// The engine as WebAssembly, in workers. Its questions are those of crates/viewer/src/protocol.rs.
 
 /** @import { Picked } from "../picking.js" */
 /** @typedef {{ ask: string } & Record<string, unknown>} Request */
@@ -14,25 +14,36 @@ export class Stopped extends Error {}
  * @param {string} reply
  * @returns {any}
  */
-function unwrap(reply) {
+export function unwrap(reply) {
   const { ok, error } = JSON.parse(reply);
   if (error) throw new Error(error);
   return ok;
 }
 
-/** @type {Ask} */
-export async function askNative(request) {
-  const response = await fetch("ask", { method: "POST", body: JSON.stringify(request) }).catch(() => null);
-  if (!response?.ok) throw new Error("kerntime view no longer answers; start it again, and open its new address");
-  return unwrap(await response.text());
-}
+/** @type {Promise<{ module: WebAssembly.Module, script: string }> | undefined} */
+let loaded;
 
-/** @type {Promise<WebAssembly.Module> | undefined} */
-let compiled;
+/**
+ * Fetches the engine once, so that a worker can be started again when the server is gone.
+ * @returns {Promise<{ module: WebAssembly.Module, script: string }>}
+ */
+async function load() {
+  /** @type {(name: string) => Promise<Response>} */
+  const get = (name) => fetch(new URL(name, import.meta.url));
+  const [module, ...texts] = await Promise.all([
+    // Not compileStreaming, which fails on hosts that do not know the type of a .wasm file.
+    get("kerntime.wasm").then(async (it) => WebAssembly.compile(await it.arrayBuffer())),
+    ...["files.js", "kerntime.js", "worker.js"].map(async (name) => (await get(name)).text()),
+  ]);
+  // As one module, they need no imports.
+  const parts = texts.map((text) => `${text.replace(/^import .*$/gm, "")}\n`);
+  return { module, script: URL.createObjectURL(new Blob(parts, { type: "text/javascript" })) };
+}
 
 /** A worker, whose answers come in the order of the calls. */
 class Thread {
-  #worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+  /** @type {Worker | undefined} */
+  #worker;
   /** @type {{ resolve: (value: any) => void, reject: (reason: Error) => void }[]} */
   #waiting = [];
   /** @type {Error | undefined} */
@@ -41,21 +52,23 @@ class Thread {
 
   /** @param {(progress: { handle: number, offset: number }) => void} [onProgress] */
   constructor(onProgress) {
-    this.#worker.onmessage = ({ data }) => {
-      if (data.progress) onProgress?.(data.progress);
-      else this.#waiting.shift()?.resolve(data.value);
-    };
-    this.#worker.onerror = (event) => {
-      event.preventDefault();
-      const cause = event.message ? "most likely for want of memory, of which a browser gives it 4 GB" : "as its files could not be loaded";
-      this.stop(new Stopped(`the engine stopped, ${cause}; \`kerntime view FILE\` runs it outside the browser`));
-    };
-    // Not compileStreaming, which fails on hosts that do not know the type of a .wasm file.
-    compiled ??= fetch(new URL("kerntime.wasm", import.meta.url)).then(async (it) => WebAssembly.compile(await it.arrayBuffer()));
-    this.#started = compiled.then(
-      (module) => this.#worker.postMessage(["start", module]),
+    this.#started = (loaded ??= load()).then(
+      ({ module, script }) => {
+        if (this.#stopped) return;
+        const worker = (this.#worker = new Worker(script, { type: "module" }));
+        worker.onmessage = ({ data }) => {
+          if (data.progress) onProgress?.(data.progress);
+          else this.#waiting.shift()?.resolve(data.value);
+        };
+        worker.onerror = (event) => {
+          event.preventDefault();
+          const cause = event.message ? "most likely for want of memory, of which a browser gives it 4 GB" : "as its files could not be loaded";
+          this.stop(new Stopped(`the engine stopped, ${cause}; \`kerntime view FILE\` runs it outside the browser`));
+        };
+        worker.postMessage(["start", module]);
+      },
       () => {
-        compiled = undefined;
+        loaded = undefined;
         this.stop(new Stopped("the engine could not be loaded; it needs a browser with WebAssembly SIMD"));
       },
     );
@@ -69,13 +82,13 @@ class Thread {
   async call(...message) {
     await this.#started;
     if (this.#stopped) throw this.#stopped;
-    this.#worker.postMessage(message);
+    this.#worker?.postMessage(message);
     return new Promise((resolve, reject) => this.#waiting.push({ resolve, reject }));
   }
 
   /** @param {Error} reason */
   stop(reason) {
-    this.#worker.terminate();
+    this.#worker?.terminate();
     this.#stopped ??= reason;
     for (const { reject } of this.#waiting.splice(0)) reject(reason);
   }

@@ -8,7 +8,7 @@ export class Hasher {
 }
 
 export class Engine {
-  add(handle: number, name: string, folder: string | undefined, size: number, hashes: boolean): boolean;
+  add(handle: number, name: string, folder: string | undefined, size: number, hashes: boolean, isSample: boolean): boolean;
   hashed(sha256: string | undefined): void;
   answer(request: string): string;
 }

@@ -15,12 +15,12 @@ const methods = {
   },
   /**
    * @param {number} handle
-   * @param {{ blob: Blob, name: string, folder?: string }} picked
+   * @param {{ blob: Blob, name: string, folder?: string, isSample?: boolean }} picked
    * @param {boolean} hashes
    */
-  add(handle, { blob, name, folder }, hashes) {
+  add(handle, { blob, name, folder, isSample = false }, hashes) {
     lent.set(handle, blob);
-    return engine.add(handle, name, folder, blob.size, hashes);
+    return engine.add(handle, name, folder, blob.size, hashes, isSample);
   },
   /** @param {Blob} blob */
   async hash(blob) {

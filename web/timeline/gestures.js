@@ -8,7 +8,7 @@
  * @property {(fromX: number, toX: number, y: number, isDone: boolean) => void} select
  * @property {(x: number, y: number) => void} click
  * @property {(point?: { x: number, y: number }) => void} hover
- * @property {Record<string, () => void>} keys
+ * @property {Record<string, (event: KeyboardEvent) => void>} keys
  */
 
 /** A pointer that moves less than this was clicked. */
@@ -99,14 +99,14 @@ function listenToKeys(canvas, actions, pointerX) {
 
   addEventListener("keydown", (event) => {
     const { code, key, target } = event;
-    const isTyping = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
-    // Arrows scroll whatever else has the focus.
-    const isScrolling = code.startsWith("Arrow") && target !== canvas && target !== document.body;
+    const isTyping = target instanceof Element && target.closest("input, select, dialog") !== null;
+    // Arrows scroll whatever else has the focus, and Enter presses it.
+    const isScrolling = (code.startsWith("Arrow") || key === "Enter") && target !== canvas && target !== document.body;
     if (!canvas.offsetParent || isTyping || isScrolling || event.ctrlKey || event.metaKey || event.altKey) return;
     const press = actions.keys[key.length === 1 ? key.toLowerCase() : key];
     if (!press && !MOVES[code]) return;
     event.preventDefault();
-    if (press) return press();
+    if (press) return press(event);
     if (held.has(code)) return;
     held.add(code);
     move(code, 0.04);

@@ -1,20 +1,25 @@
 // Draws the engine's latest picture. Until the next comes, it is stretched to fit the view.
 
-import { ACTIVITY_HEIGHT, GROUP_HEIGHT, LANE_HEIGHT } from "./rows.js";
+import { imageOf } from "./strips.js";
 
 /** @import { Palette } from "./palette.js" */
 /** @import { Row, Rows } from "./rows.js" */
+/** @import { Strip } from "./strips.js" */
 
 export const RULER_HEIGHT = 26;
 const FONT = "11px Inter, system-ui, sans-serif";
-const ZERO = "0".charCodeAt(0);
-const HIGHEST_DIGIT = 63;
 
 /** @typedef {{ from: number, to: number }} Span */
 /** @typedef {[tail: Row, tailTime: number, head: Row, headTime: number]} Arrow */
-/** @typedef {Span & { row: Row, html: string, arrows: Arrow[] }} PickedEvent */
-/** @typedef {{ pixels: string, labels: [first: number, last: number, colour: number, name: string][] }} Strip */
+/** @typedef {{ member: number | null, device: number | null, event: string | null, from: number | null, to: number | null }} Selection */
 /** @typedef {Span & { width: number, rows: Row[], strips: Strip[], arrows: Arrow[] }} Picture */
+/** @typedef {(row: Row) => ReturnType<Rows["boxOf"]>} BoxOf */
+
+/**
+ * As crates/viewer/src/timeline/selection.rs gives it.
+ * @typedef {Span & { selection: Selection, trace: number, row: Row | null, companion: Row | null, html: string,
+ *   arrows: Arrow[], marks: [row: Row, from: number, to: number, isLast: boolean][] }} Picked
+ */
 
 /**
  * @typedef {object} Scene
@@ -24,14 +29,14 @@ const HIGHEST_DIGIT = 63;
  * @property {number} scroll
  * @property {Rows} rows
  * @property {[time: number, label: string][]} ticks
- * @property {Span} [selection]
- * @property {PickedEvent} [picked]
+ * @property {Span} [range]
+ * @property {Picked} [picked]
  */
 
 export class Painter {
   #context;
   #strips = document.createElement("canvas");
-  /** @type {Picture | undefined} */
+  /** With the lines that each strip has in `#strips`. @type {Picture & { heights: number[] } | undefined} */
   #picture;
 
   /**
@@ -44,107 +49,117 @@ export class Painter {
   }
 
   /**
-   * Turns the strips into one image: a line for each lane, and more for each activity row.
    * @param {Picture | undefined} picture
+   * @param {Rows} rows
    */
-  load(picture) {
-    this.#picture = picture;
+  load(picture, rows) {
+    this.#picture = undefined;
     if (!picture?.strips.length) return;
     const { width, strips } = picture;
-    const { digits, parts } = this.palette;
-    const image = new ImageData(width, strips.reduce((sum, strip) => sum + linesOf(strip, width), 0));
-    const out = new Uint32Array(image.data.buffer);
-    let start = 0;
-    for (const strip of strips) {
-      const { pixels } = strip;
-      const lines = linesOf(strip, width);
-      for (let x = 0; x < width; x++) {
-        if (lines === 1) {
-          const digit = pixels.charCodeAt(x) - ZERO;
-          if (digit >= 0) out[start + x] = digits[digit] ?? 0;
-          continue;
-        }
-        for (let part = 0, y = 0; part < parts.length; part++) {
-          const top = Math.round(((pixels.charCodeAt(x * parts.length + part) - ZERO) * lines) / HIGHEST_DIGIT);
-          for (; y < top; y++) out[start + (lines - 1 - y) * width + x] = parts[part] ?? 0;
-        }
-      }
-      start += lines * width;
-    }
+    const heights = picture.rows.map((row, at) => ((strips[at]?.pixels.length ?? 0) > width ? (rows.boxOf(row, 0)?.height ?? 8) : 1));
+    const image = imageOf(strips, heights, width, this.palette);
     if (this.#strips.width < width || this.#strips.height < image.height) Object.assign(this.#strips, { width, height: image.height });
     this.#strips.getContext("2d")?.putImageData(image, 0, 0);
+    this.#picture = { ...picture, heights };
   }
 
   /** @param {Scene} scene */
   paint(scene) {
-    const { view, width, height, rows, selection, picked } = scene;
+    const { view, width, height, rows, range, picked } = scene;
     const [pen, { palette }] = [this.#context, this];
     const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
     if (pen.canvas.width !== size.width || pen.canvas.height !== size.height) Object.assign(pen.canvas, size);
-    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, RULER_HEIGHT * devicePixelRatio);
     Object.assign(pen, { font: FONT, textBaseline: "middle", imageSmoothingEnabled: false });
     /** Kept near the canvas, which cannot place what is billions of pixels away. @type {(time: number) => number} */
     const x = (time) => Math.max(-1e5, Math.min(1e5, ((time - view.from) / (view.to - view.from)) * width));
-    const shift = RULER_HEIGHT - Math.round(scene.scroll);
+    const scroll = Math.round(scene.scroll);
 
-    this.#fill(palette.paper, 0, 0, width, height);
-    for (const [time] of scene.ticks) this.#fill(palette.page, Math.round(x(time)), 0, 1, height);
-    for (const track of rows.tracks) {
-      if (track.bottom + shift < 0 || track.top + shift - GROUP_HEIGHT > height) continue;
-      this.#fill(palette.rule, 0, track.bottom + shift - 1, width, 1);
-      if (!track.startsGroup) continue;
-      this.#fill(palette.page, 0, track.top + shift - GROUP_HEIGHT, width, GROUP_HEIGHT);
-      pen.fillStyle = palette.quiet;
-      pen.fillText(track.group.split(" · ").slice(1).join(" · "), 8, track.top + shift - GROUP_HEIGHT / 2 + 1);
+    // The groups that are pinned are drawn over those that scroll.
+    for (const isFixed of rows.fixedHeight ? [false, true] : [false]) {
+      const [shift, bottom] = isFixed ? [0, rows.fixedHeight] : [scroll, height];
+      this.#fill(palette.paper, 0, 0, width, bottom);
+      for (const [time] of scene.ticks) this.#fill(palette.page, Math.round(x(time)), 0, 1, bottom);
+      for (const band of rows.bands) {
+        if (rows.isFixed(band) !== isFixed || band.bottom < shift || band.top - shift > height) continue;
+        if (band.number === null) {
+          this.#fill(palette.page, 0, band.top - shift, width, band.bottom - band.top);
+          pen.fillStyle = palette.quiet;
+          pen.fillText(band.group.caption, 8, (band.top + band.bottom) / 2 - shift + 1);
+        }
+        this.#fill(palette.rule, 0, band.bottom - shift - 1, width, 1);
+      }
+      /** @type {BoxOf} */
+      const boxOf = (row) => [rows.boxOf(row, scroll)].find((box) => box?.isFixed === isFixed);
+      this.#lanes(x, (row) => (rows.bandOf(row)?.number === row[1] ? boxOf(row) : undefined), width);
+      if (picked) this.#outlines(picked, x, boxOf);
     }
-    /** @type {(row: Row) => number} */
-    const y = (row) => rows.topOf(row) + shift;
-    if (this.#picture) {
-      this.#lanes(this.#picture, x, y, width);
-      if (!picked?.arrows.length) this.#arrows(this.#picture.arrows, x, y, 0.3);
-    }
-    if (picked) {
-      Object.assign(pen, { strokeStyle: palette.ink, lineWidth: 2 });
-      pen.strokeRect(x(picked.from), y(picked.row), Math.max(1, x(picked.to) - x(picked.from)), LANE_HEIGHT - 1);
-      this.#arrows(picked.arrows, x, y, picked.arrows.length > 20 ? 0.3 : 0.9);
-    }
+    if (rows.fixedHeight) this.#fill(palette.quiet, 0, rows.fixedHeight - 1, width, 1);
+    const arrows = picked?.arrows.length ? picked.arrows : (this.#picture?.arrows ?? []);
+    const opacity = arrows === picked?.arrows && arrows.length <= 20 ? 0.9 : 0.3;
+    this.#arrows(arrows, x, (row) => (rows.bandOf(row)?.track ? rows.boxOf(row, scroll) : undefined), opacity);
 
-    this.#fill(palette.paper, 0, 0, width, RULER_HEIGHT);
-    this.#fill(palette.rule, 0, RULER_HEIGHT - 1, width, 1);
+    this.#fill(palette.paper, 0, -RULER_HEIGHT, width, RULER_HEIGHT);
+    this.#fill(palette.rule, 0, -1, width, 1);
     for (const [time, label] of scene.ticks) {
-      this.#fill(palette.quiet, Math.round(x(time)), RULER_HEIGHT - 7, 1, 6);
-      pen.fillText(label, Math.round(x(time)) + 4, RULER_HEIGHT / 2);
+      this.#fill(palette.quiet, Math.round(x(time)), -7, 1, 6);
+      pen.fillText(label, Math.round(x(time)) + 4, -RULER_HEIGHT / 2);
     }
-    if (selection) {
-      const [left, right] = [Math.round(x(selection.from)), Math.round(x(selection.to))];
-      for (const edge of [left, right]) this.#fill(palette.link, edge, 0, 1, height);
+    if (range) {
+      const [left, right] = [Math.round(x(range.from)), Math.round(x(range.to))];
+      for (const edge of [left, right]) this.#fill(palette.link, edge, -RULER_HEIGHT, 1, height);
       pen.globalAlpha = 0.1;
-      pen.fillRect(left, 0, right - left, height);
+      pen.fillRect(left, -RULER_HEIGHT, right - left, height);
       pen.globalAlpha = 1;
     }
   }
 
   /**
-   * @param {Picture} picture
    * @param {(time: number) => number} x
-   * @param {(row: Row) => number} y
+   * @param {BoxOf} boxOf
    * @param {number} visibleWidth
    */
-  #lanes({ from, to, width, rows, strips }, x, y, visibleWidth) {
-    const pen = this.#context;
+  #lanes(x, boxOf, visibleWidth) {
+    if (!this.#picture) return;
+    const [pen, { from, to, width, rows, strips, heights }] = [this.#context, this.#picture];
     const [left, scale] = [x(from), (x(to) - x(from)) / width];
     let line = 0;
     for (const [at, strip] of strips.entries()) {
-      const [top, lines] = [y(rows[at] ?? [0, 0]), linesOf(strip, width)];
-      pen.drawImage(this.#strips, 0, line, width, lines, left, top, width * scale, lines > 1 ? lines : LANE_HEIGHT - 1);
+      const [box, lines] = [boxOf(rows[at] ?? [0, 0, 0]), heights[at] ?? 1];
       line += lines;
+      if (!box) continue;
+      pen.drawImage(this.#strips, 0, line - lines, width, lines, left, box.top, width * scale, box.height);
+      for (const [first, last] of strip.path) this.#fill(this.palette.path, left + first * scale, box.top - 2, (last - first + 1) * scale, 3);
       for (const [first, last, colour, name] of strip.labels) {
         const start = Math.max(0, left + first * scale) + 4;
         const room = Math.min(visibleWidth, left + last * scale) - start - 2;
         if (room < 16) continue;
         pen.fillStyle = this.palette.labels[colour] ?? this.palette.ink;
-        pen.fillText(this.#fitted(name, room), Math.round(start), top + LANE_HEIGHT / 2);
+        pen.fillText(this.#fitted(name, room), Math.round(start), box.top + box.height / 2 + 0.5);
       }
+    }
+  }
+
+  /**
+   * @param {Picked} picked
+   * @param {(time: number) => number} x
+   * @param {BoxOf} boxOf
+   */
+  #outlines({ row, from, to, marks }, x, boxOf) {
+    const [pen, { palette }] = [this.#context, this];
+    /** @type {(row: Row, from: number, to: number, strokeStyle: string, lineWidth: number) => ReturnType<BoxOf>} */
+    const outline = (row, from, to, strokeStyle, lineWidth) => {
+      const box = boxOf(row);
+      if (box) Object.assign(pen, { strokeStyle, lineWidth }).strokeRect(x(from), box.top, Math.max(1, x(to) - x(from)), box.height);
+      return box;
+    };
+    if (row) outline(row, from, to, palette.ink, 2);
+    for (const [row, from, to, isLast] of marks) {
+      const box = outline(row, from, to, isLast ? palette.path : palette.ink, isLast ? 2.5 : 1);
+      if (!box || !isLast) continue;
+      this.#fill(palette.path, x(from) - 63, box.top + box.height / 2 - 8, 62, 16);
+      pen.fillStyle = palette.paper;
+      pen.fillText("came last", x(from) - 58, box.top + box.height / 2 + 0.5, 52);
     }
   }
 
@@ -171,14 +186,16 @@ export class Painter {
   /**
    * @param {Arrow[]} arrows
    * @param {(time: number) => number} x
-   * @param {(row: Row) => number} y
+   * @param {BoxOf} boxOf
    * @param {number} opacity
    */
-  #arrows(arrows, x, y, opacity) {
+  #arrows(arrows, x, boxOf, opacity) {
     const pen = this.#context;
     Object.assign(pen, { strokeStyle: this.palette.ink, fillStyle: this.palette.ink, lineWidth: 1, globalAlpha: opacity });
     for (const [tail, tailTime, head, headTime] of arrows) {
-      const [x0, y0, x1, y1] = [x(tailTime), y(tail), x(headTime) + 0.5, y(head) + LANE_HEIGHT];
+      const [start, end] = [boxOf(tail), boxOf(head)];
+      if (!start || !end) continue;
+      const [x0, y0, x1, y1] = [x(tailTime), start.top, x(headTime) + 0.5, end.top + end.height + 1];
       // A launch far out of view would only draw a line across everything.
       if (opacity < 0.5 && x0 < -200) continue;
       const middle = (y0 + y1) / 2;
@@ -199,13 +216,4 @@ export class Painter {
     this.#context.fillStyle = colour;
     this.#context.fillRect(...box);
   }
-}
-
-/**
- * @param {Strip} strip
- * @param {number} width
- * @returns {number}
- */
-function linesOf(strip, width) {
-  return strip.pixels.length > width ? ACTIVITY_HEIGHT : 1;
 }

@@ -2,10 +2,10 @@
 
 import { element } from "../dom.js";
 
-/** In the order of `Colour` in crates/viewer/src/timeline/mod.rs. */
+/** In the order of `Colour` in crates/viewer/src/timeline/colour.rs. */
 const SLICES = [
   "dimmed", "compute", "compute-lighter", "compute-darker", "comm", "copy", "step", "annotation",
-  "operator", "operator-lighter", "operator-darker", "call", "python", "overhead",
+  "operator", "operator-lighter", "operator-darker", "call", "python", "overhead", "idle-queued",
 ];
 /** From the bottom of an activity row to its top. */
 const PARTS = ["compute", "comm", "copy", "idle-host", "idle-launch", "idle-queued", "idle-unknown"];
@@ -29,6 +29,7 @@ export function readPalette() {
     /** By the digits of a strip. */
     digits: pixels(SLICES.map(rgb).flatMap((colour) => OPACITIES.flatMap((opacity) => [...colour, opacity]))),
     parts: pixels(PARTS.flatMap((name) => [...rgb(name), 255])),
+    band: pixels(OPACITIES.flatMap((opacity) => [...rgb("comm"), opacity])),
     /** Of a name on each slice's colour. */
     labels: SLICES.map((name) => {
       const [red = 0, green = 0, blue = 0] = rgb(name);
@@ -41,6 +42,7 @@ export function readPalette() {
     paper: css("paper"),
     page: css("page"),
     link: css("link"),
+    path: css("path"),
   };
   probe.remove();
   return palette;

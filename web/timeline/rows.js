@@ -1,102 +1,136 @@
-// Where each track and lane lies from top to bottom, and the names beside them.
-
-import { element } from "../dom.js";
+// Where each group, track and lane lies from top to bottom.
 
 export const LANE_HEIGHT = 18;
-export const ACTIVITY_HEIGHT = 36;
-export const GROUP_HEIGHT = 24;
-export const PADDING = 3;
+const ACTIVITY_HEIGHT = 38;
+const HEADER_HEIGHT = 26;
+const PADDING = 3;
+/** Pinned groups that take more of the height than this scroll with the rest. */
+const MOST_PINNED = 0.6;
 
-/** @typedef {[track: number, lane: number]} Row */
+/** @typedef {[member: number, track: number, lane: number]} Row */
 
 /**
- * As the engine gives it.
- * @typedef {object} Track
- * @property {string} group
- * @property {string} title
- * @property {number} lanes
- * @property {number} too_deep
- * @property {boolean} folded
- * @property {number | null} device Given for an activity row.
+ * These two are as the engine gives them.
+ * @typedef {{ number: number, title: string, lanes: number, too_deep: number, folded: boolean, is_activity: boolean }} Track
+ * @typedef {{ key: string, member: number, title: string, caption: string, summary: number | null, folded: boolean, is_rank: boolean, tracks: Track[] }} Group
  */
 
-/** @typedef {Track & { top: number, bottom: number, startsGroup: boolean }} Placed */
+/**
+ * A group's header, or one of its tracks.
+ * @typedef {object} Band
+ * @property {Group} group
+ * @property {Track} [track]
+ * @property {string} key What folds it.
+ * @property {boolean} isFolded
+ * @property {boolean} isPinned
+ * @property {number | null} number The track that it draws.
+ * @property {number} top
+ * @property {number} bottom
+ */
 
 export class Rows {
-  /** @type {Placed[]} */
-  tracks;
-  /** The names, with a button for each track that folds. @type {HTMLElement[]} */
-  names = [];
+  /** @type {Band[]} */
+  bands = [];
+  /** The height of the groups that stay at the top. */
+  fixedHeight = 0;
+  /** By member and track. A folded group's header stands for its tracks. @type {Map<string, Band>} */
+  #byTrack = new Map();
 
   /**
-   * @param {Track[]} tracks
-   * @param {() => void} onFold
+   * @param {Group[]} groups
+   * @param {Set<string>} toggled The groups and tracks that are folded otherwise than at first.
+   * @param {Set<string>} pinned
+   * @param {number} height Of the view.
    */
-  constructor(tracks, onFold) {
-    this.tracks = tracks.map((track, at) => ({ ...track, top: 0, bottom: 0, startsGroup: track.group !== tracks[at - 1]?.group }));
-    this.#place();
-    for (const track of this.tracks) {
-      if (track.startsGroup) this.names.push(element("div", { className: "group" }, track.group.split(" · ")[0] ?? ""));
-      const title = track.too_deep ? `${track.title}: ${track.too_deep} events lie too deep to be drawn` : track.title;
-      const name = element(track.lanes > 1 ? "button" : "div", { className: "track", title }, title);
-      const fit = () => {
-        name.style.height = `${track.bottom - track.top}px`;
-        if (track.lanes > 1) name.ariaExpanded = String(!track.folded);
-      };
-      fit();
-      name.onclick = () => {
-        track.folded = !track.folded;
-        this.#place();
-        fit();
-        onFold();
-      };
-      this.names.push(name);
-      this.#unfolders.push(() => track.folded && name.click());
+  constructor(groups, toggled, pinned, height) {
+    let y = 0;
+    for (const isPinned of [true, false]) {
+      for (const group of groups.filter(({ key }) => pinned.has(key) === isPinned)) {
+        const isFolded = group.folded !== toggled.has(group.key);
+        const header = { group, key: group.key, isFolded, isPinned, number: isFolded ? group.summary : null, top: y, bottom: (y += HEADER_HEIGHT) };
+        this.bands.push(header);
+        if (group.is_rank) this.#byTrack.set(`${group.member}`, header);
+        for (const track of group.tracks) {
+          const key = `${group.member}-${track.number}`;
+          const own = { group, track, key, isFolded: track.folded !== toggled.has(key), isPinned, number: track.number };
+          const height = track.is_activity ? ACTIVITY_HEIGHT : (own.isFolded ? 1 : track.lanes) * LANE_HEIGHT;
+          const band = isFolded ? header : { ...own, top: y, bottom: (y += height + 2 * PADDING) };
+          if (!isFolded) this.bands.push(band);
+          this.#byTrack.set(key, band);
+        }
+      }
+      if (isPinned && y <= MOST_PINNED * height) this.fixedHeight = y;
     }
   }
 
-  /** @type {(() => unknown)[]} */
-  #unfolders = [];
-
-  /** @param {Row} row */
-  unfold([track, lane]) {
-    if (lane > 0) this.#unfolders[track]?.();
-  }
-
   /**
-   * The top of a lane; one that is folded away lies on the first.
    * @param {Row} row
-   * @returns {number}
+   * @returns {Band | undefined}
    */
-  topOf([at, lane]) {
-    const track = this.tracks[at];
-    return track ? track.top + PADDING + (track.folded ? 0 : lane * LANE_HEIGHT) : 0;
+  bandOf([member, track]) {
+    return this.#byTrack.get(`${member}-${track}`) ?? this.#byTrack.get(`${member}`);
   }
 
   /**
+   * @param {Band} band
+   * @returns {boolean}
+   */
+  isFixed(band) {
+    return band.bottom <= this.fixedHeight;
+  }
+
+  /**
+   * The top and the height of a lane. One that is folded away lies on what stands for it.
+   * @param {Row} row
+   * @param {number} scroll
+   * @returns {{ top: number, height: number, isFixed: boolean } | undefined}
+   */
+  boxOf(row, scroll) {
+    const band = this.bandOf(row);
+    if (!band) return undefined;
+    const isFixed = this.isFixed(band);
+    const top = band.top - (isFixed ? 0 : scroll);
+    if (!band.track) return { top: top + 2, height: HEADER_HEIGHT - 4, isFixed };
+    if (band.track.is_activity) return { top: top + PADDING, height: ACTIVITY_HEIGHT, isFixed };
+    return { top: top + PADDING + (band.isFolded ? 0 : row[2] * LANE_HEIGHT), height: LANE_HEIGHT - 1, isFixed };
+  }
+
+  /**
+   * The lanes that reach into a part of the view.
    * @param {number} top
    * @param {number} bottom
+   * @param {number} scroll
    * @returns {Row[]}
    */
-  between(top, bottom) {
+  between(top, bottom, scroll) {
     /** @type {Row[]} */
     const rows = [];
-    for (const [at, track] of this.tracks.entries()) {
-      if (track.bottom <= top || track.top > bottom) continue;
-      const lanes = track.folded ? 1 : Math.max(1, track.lanes);
+    for (const band of this.bands) {
+      const shift = this.isFixed(band) ? 0 : scroll;
+      if (band.number === null || band.bottom <= top + shift || band.top > bottom + shift) continue;
+      const lanes = band.isFolded ? 1 : (band.track?.lanes ?? 1);
       /** @type {(y: number) => number} */
-      const laneAt = (y) => Math.max(0, Math.min(lanes - 1, Math.floor((y - track.top - PADDING) / LANE_HEIGHT)));
-      for (let lane = laneAt(top); lane <= laneAt(bottom); lane++) rows.push([at, lane]);
+      const laneAt = (y) => Math.max(0, Math.min(lanes - 1, Math.floor((y + shift - band.top - PADDING) / LANE_HEIGHT)));
+      for (let lane = laneAt(top); lane <= laneAt(bottom); lane++) rows.push([band.group.member, band.number, lane]);
     }
     return rows;
   }
 
-  #place() {
-    let y = 0;
-    for (const track of this.tracks) {
-      track.top = y + (track.startsGroup ? GROUP_HEIGHT : 0);
-      const height = track.device === null ? (track.folded ? 1 : track.lanes) * LANE_HEIGHT : ACTIVITY_HEIGHT;
-      y = track.bottom = track.top + height + 2 * PADDING;
-    }
+  /**
+   * @param {number} y
+   * @param {number} scroll
+   * @returns {Row | undefined}
+   */
+  at(y, scroll) {
+    return this.between(y, y, y < this.fixedHeight ? 0 : scroll)[0];
+  }
+
+  /**
+   * @param {Row | undefined} row
+   * @returns {boolean}
+   */
+  isActivity(row) {
+    const band = row && this.bandOf(row);
+    return band !== undefined && band.group.summary === row?.[1];
   }
 }

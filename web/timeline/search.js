@@ -1,31 +1,26 @@
 // The timeline's search box.
 
-import { byId, latestOnly } from "../dom.js";
+import { byId } from "../dom.js";
 
-/** @import { Ask } from "../engine/client.js" */
-/** @import { PickedEvent } from "./paint.js" */
+/** @typedef {{ count: number, position: number | null, scope: string | null }} Found */
 
 export class Search {
-  #ask;
-  #onChange;
   #input = byId("find", HTMLInputElement);
-  #latest = latestOnly();
-  /** The position among the matches. @type {number | undefined} */
-  #position;
 
   /**
-   * @param {Ask} ask
-   * @param {(picked?: PickedEvent) => void} onChange Is given the match to go to, if there is one.
+   * @param {() => void} onInput
+   * @param {(back: boolean) => void} onStep
    */
-  constructor(ask, onChange) {
-    this.#ask = ask;
-    this.#onChange = onChange;
-    byId("find-next").onclick = () => this.#step(1);
-    byId("find-previous").onclick = () => this.#step(-1);
-    this.#input.oninput = () => this.#count();
+  constructor(onInput, onStep) {
+    byId("find-next").onclick = () => onStep(false);
+    byId("find-previous").onclick = () => onStep(true);
+    this.#input.oninput = onInput;
     this.#input.onkeydown = ({ key, shiftKey }) => {
-      if (key === "Enter") void this.#step(shiftKey ? -1 : 1);
-      if (key === "Escape") byId("canvas").focus();
+      if (key === "Enter") onStep(shiftKey);
+      if (key !== "Escape") return;
+      this.text = "";
+      onInput();
+      byId("canvas").focus();
     };
   }
 
@@ -34,52 +29,19 @@ export class Search {
     return this.#input.value;
   }
 
+  set text(text) {
+    this.#input.value = text;
+    byId("found").textContent = "";
+  }
+
   focus() {
     this.#input.select();
   }
 
-  clear() {
-    this.#input.value = byId("found").textContent = "";
-    this.#position = undefined;
-  }
-
-  /**
-   * @param {string} text
-   * @param {number} [device] Where to look first.
-   * @returns {Promise<void>}
-   */
-  findLongest(text, device) {
-    this.#input.value = text;
-    return this.#find({ device });
-  }
-
-  /** Typing marks the matches, and leaves the view where it is. @returns {Promise<void>} */
-  #count() {
-    this.#position = undefined;
-    this.#onChange();
-    const { text } = this;
-    return this.#latest(this.#ask({ ask: "find", text, position: 0 }), ({ count }) => {
-      byId("found").textContent = text.trim() && `${count.toLocaleString("en")} found`;
-    });
-  }
-
-  /**
-   * @param {1 | -1} direction
-   * @returns {Promise<void>}
-   */
-  #step(direction) {
-    return this.#find({ position: this.#position === undefined ? Math.min(0, direction) : this.#position + direction });
-  }
-
-  /**
-   * @param {{ position?: number, device?: number }} which
-   * @returns {Promise<void>}
-   */
-  #find(which) {
-    return this.#latest(this.#ask({ ask: "find", text: this.text, ...which }), ({ count, position, picked }) => {
-      this.#position = position;
-      byId("found").textContent = picked ? `${(position + 1).toLocaleString("en")} of ${count.toLocaleString("en")}` : "0 found";
-      this.#onChange(picked ?? undefined);
-    });
+  /** @param {Found} found */
+  show({ count, position, scope }) {
+    const all = count.toLocaleString("en");
+    const words = position === null ? `${all} found` : `${(position + 1).toLocaleString("en")} of ${all}`;
+    byId("found").textContent = this.text.trim() && (scope ? `${words} in ${scope}; unfold others to search them` : words);
   }
 }

@@ -1,307 +1,332 @@
-// The timeline's state: what is in view, and what is selected. The engine knows the events.
+// The timeline: what it is of, what is selected, and the address that says so. The engine knows the events.
 
-import { byId, element, latestOnly, showMarkup } from "../dom.js";
-import { replaceRoute } from "../route.js";
+import { byId, dataOf, fillSelect } from "../dom.js";
+import { Stopped } from "../engine/client.js";
+import { addressOf, amend, currentRoute, goTo, integer, refer, resolve } from "../route.js";
+import { Details } from "./details.js";
 import { listen } from "./gestures.js";
-import { Painter, RULER_HEIGHT } from "./paint.js";
-import { readPalette } from "./palette.js";
-import { LANE_HEIGHT, Rows } from "./rows.js";
-import { ruler } from "./ruler.js";
+import { showNames } from "./gutter.js";
+import { RULER_HEIGHT } from "./paint.js";
+import { Rows } from "./rows.js";
 import { Search } from "./search.js";
+import { Stage } from "./stage.js";
 
 /** @import { App } from "../app.js" */
 /** @import { Route } from "../route.js" */
-/** @import { PickedEvent, Span } from "./paint.js" */
-/** @import { Row } from "./rows.js" */
+/** @import { Picked, Selection, Span } from "./paint.js" */
+/** @import { Group, Row } from "./rows.js" */
+/** @import { Ask } from "./stage.js" */
 
-const NARROWEST_NS = 20;
-/** How far from an event a pointer still means it. */
-const REACH_PIXELS = 3;
+/** How far the end of a drag moves to meet a step or an event. */
+const SNAP_PIXELS = 6;
+/** Browsers limit how often the address may change. */
+const ADDRESS_DELAY_MS = 150;
 
 export class Timeline {
   #app;
-  #canvas = byId("canvas", HTMLCanvasElement);
-  #gutter = byId("gutter");
+  #onRoute;
+  #stage = new Stage(() => this.#writeSoon());
+  #details = new Details((selection) => this.#inTurn((ask) => this.#select(ask, selection)));
   #search = new Search(
-    (request) => this.#app.ask({ ...request, trace: this.#trace }),
-    (picked) => (picked ? this.#goTo(picked) : this.#refresh()),
+    () => this.#searchAnew(),
+    (back) => this.#inTurn((ask) => this.#find(ask, { step: { back, ...this.#stage.view } })),
   );
-  #painter = new Painter(this.#canvas, readPalette());
-  #latest = { layout: latestOnly(), details: latestOnly(), tooltip: latestOnly() };
+  /** @type {{ groups: Group[], tracks_left_out: number, has_path: boolean }} */
+  #layout = { groups: [], tracks_left_out: 0, has_path: false };
+  /** The groups and tracks that are folded otherwise than at first. @type {Set<string>} */
+  #toggled = new Set();
+  /** @type {Set<string>} */
+  #pinned = new Set();
+  /** Whether the user asked for the critical path, or against it. @type {boolean | undefined} */
+  #path;
+  /** Actions wait for each other, so that no key is lost on a slow link. @type {Promise<unknown>} */
+  #actions = Promise.resolve();
+  #timer = 0;
 
-  /** @type {number | undefined} */
-  #trace;
-  #duration = 1;
-  #rows = new Rows([], () => {});
-  #size = { width: 0, height: 0 };
-  /** @type {Span} */
-  #view = { from: 0, to: 1 };
-  /** @type {Span | undefined} */
-  #selection;
-  /** @type {PickedEvent | undefined} */
-  #picked;
-  #picture = { isAsked: false, isStale: false };
-  #frame = 0;
-
-  /** @param {App} app */
-  constructor(app) {
+  /**
+   * @param {App} app
+   * @param {(route: Route) => void} onRoute Is told when a selection changes the address.
+   */
+  constructor(app, onRoute) {
     this.#app = app;
-    const whole = () => this.#look({ from: 0, to: this.#duration });
-    const measure = () => this.#select(this.#view);
-    listen(this.#canvas, {
-      zoom: (factor, x) => this.#zoom(factor, x),
-      pan: (right, down) => {
-        if (down) this.#gutter.scrollTop += down;
-        this.#look({ from: this.#timeAt(right), to: this.#timeAt(this.#size.width + right) });
-      },
-      selectsAt: (y) => y < RULER_HEIGHT || this.#deviceAt(y) !== undefined,
+    this.#onRoute = onRoute;
+    const stage = this.#stage;
+    const whole = () => stage.look({ from: 0, to: stage.duration });
+    const measure = () => this.#drag({ ...stage.view, reach: 0 });
+    const togglePath = () => this.#inTurn((ask) => ((this.#path = !this.#layout.has_path), this.#layOut(ask)));
+    /** @type {(key: string) => () => void} */
+    const follow = (key) => () => this.#inTurn((ask) => this.#select(ask, this.#details.linkOf(key)));
+    listen(stage.canvas, {
+      zoom: (factor, x) => stage.zoom(factor, x),
+      pan: (right, down) => stage.pan(right, down),
+      selectsAt: (y) => y < RULER_HEIGHT || stage.rows.isActivity(stage.rowAt(y)),
       select: (fromX, toX, y, isDone) => {
-        const span = { from: this.#timeAt(Math.min(fromX, toX)), to: this.#timeAt(Math.max(fromX, toX)) };
-        if (isDone) return void this.#select(span, this.#deviceAt(y));
-        this.#selection = span;
-        this.#repaint();
+        stage.range = { from: stage.timeAt(Math.min(fromX, toX)), to: stage.timeAt(Math.max(fromX, toX)) };
+        stage.repaint();
+        if (isDone) this.#drag({ ...stage.range, row: stage.rowAt(y), reach: stage.timeAt(SNAP_PIXELS) - stage.timeAt(0) });
       },
-      click: (x, y) => void this.#latest.details(this.#askAt("pick", x, y), (picked) => this.#pick(picked ?? undefined)),
-      hover: (point) => void this.#hover(point),
+      click: (x, y) => {
+        const pointer = stage.pointerAt(x, y);
+        this.#inTurn(async (ask) => this.#adopt(pointer && (await ask({ about: "pick", ...pointer }))));
+      },
+      hover: (point) => void stage.hover(point),
       keys: {
         0: whole,
         m: measure,
-        f: () => this.#fit(this.#selection ?? this.#picked ?? this.#view, 0.05),
+        p: togglePath,
+        f: () => this.#inTurn(async () => stage.fit(stage.picked ? extent(stage.picked) : stage.view, 0.05)),
+        l: follow("l"),
+        o: follow("o"),
+        k: follow("k"),
         "/": () => this.#search.focus(),
-        Escape: () => this.#pick(undefined),
+        Enter: ({ shiftKey }) => byId(shiftKey ? "find-previous" : "find-next").click(),
+        Escape: () => {
+          this.#search.text = "";
+          this.#inTurn(async () => this.#adopt(undefined));
+        },
       },
     });
-    byId("zoom-in").onclick = () => this.#zoom(0.5);
-    byId("zoom-out").onclick = () => this.#zoom(2);
+    byId("zoom-in").onclick = () => stage.zoom(0.5);
+    byId("zoom-out").onclick = () => stage.zoom(2);
     byId("zoom-all").onclick = whole;
     byId("measure").onclick = measure;
-    this.#gutter.onscroll = () => this.#refresh();
-    new ResizeObserver(() => this.#resize()).observe(this.#canvas);
-    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.recolour();
-  }
-
-  /** The files have changed. */
-  forget() {
-    this.#trace = undefined;
+    byId("path").onclick = togglePath;
+    stage.gutter.onclick = (event) => {
+      const [fold, pin] = [dataOf(event, "fold"), dataOf(event, "pin")];
+      const [keys, key] = fold ? [this.#toggled, fold] : [this.#pinned, pin];
+      if (key) this.#inTurn((ask) => (keys.delete(key) || keys.add(key), this.#layOut(ask).then(() => this.#find(ask, "nowhere"))));
+    };
+    new ResizeObserver(() => {
+      this.#place();
+      if (stage.ask && stage.picked?.row) stage.scrollTo(stage.picked.row);
+    }).observe(stage.canvas);
   }
 
   recolour() {
-    this.#painter.palette = readPalette();
-    this.#refresh();
+    this.#stage.recolour();
+  }
+
+  /** Another address is about to be shown, so nothing may be written into it. */
+  leave() {
+    this.#stage.ask = undefined;
+    clearTimeout(this.#timer);
   }
 
   /**
    * @param {Route} route
    * @param {() => boolean} reveal Gives the canvas its size, unless another view was asked for since.
+   * @param {object} [whatIf] The changes whose prediction goes beneath the trace.
    * @returns {Promise<void>}
    */
-  async show({ trace = 0, device, from, to, find }, reveal) {
-    if (trace !== this.#trace) await this.#open(trace);
-    if (trace !== this.#trace || !reveal()) return;
-    this.#canvas.focus({ preventScroll: true });
-    this.#resize();
-    if (find !== undefined) {
-      await this.#search.findLongest(find, device);
-    } else if (from !== undefined && to !== undefined) {
-      const track = this.#rows.tracks.findIndex((it) => it.device === device);
-      this.#gutter.scrollTop = this.#rows.topOf([track, 0]) - 3 * LANE_HEIGHT;
-      this.#fit({ from, to }, 0.15);
-      await this.#select({ from, to }, device);
+  show(route, reveal, whatIf) {
+    const [stage, { traces }] = [this.#stage, this.#app.state];
+    const [trace, other] = [resolve(traces, route.trace), resolve(traces, route.with)];
+    const subject = { trace, job: route.with === "job", other, what_if: whatIf, step: [integer(route.step)].find((it) => it !== undefined && it >= 0) };
+    /** @type {Ask} */
+    const ask = async (question) => {
+      const open = [...this.#toggled].flatMap((key) => integer(/^(\d+)-rank$/.exec(key)?.[1]) ?? []);
+      const all = { open, path: this.#layout.has_path, search: this.#search.text, ...question };
+      const answer = this.#app.ask({ ask: "timeline", subject, question: all });
+      if (question.about === "picture" || question.about === "tooltip") return answer;
+      const value = await this.#app.waitFor("Laying out the timeline…", answer);
+      if (stage.ask !== ask) throw new Stopped();
+      return value;
+    };
+    this.#toggled = new Set(route.fold?.split(" "));
+    this.#pinned = new Set(route.pin?.split(" "));
+    this.#path = route.path ? route.path === "1" : undefined;
+    this.#search.text = route.find ?? "";
+    [stage.ask, stage.picked, stage.range, stage.rows] = [ask, undefined, undefined, new Rows([], new Set(), new Set(), 0)];
+    stage.clear();
+    const shown = this.#open(ask, route, reveal);
+    this.#actions = shown.catch(() => {});
+    return shown;
+  }
+
+  /**
+   * @param {Ask} ask
+   * @param {Route} route
+   * @param {() => boolean} reveal
+   * @returns {Promise<void>}
+   */
+  async #open(ask, route, reveal) {
+    const stage = this.#stage;
+    const layout = await ask({ about: "layout", path: this.#path ?? null });
+    if (!reveal()) return;
+    if (route.view === "timeline") stage.canvas.focus({ preventScroll: true });
+    [this.#layout, stage.duration, this.#details.note] = [layout, layout.duration, layout.note];
+    this.#showMenus(route, layout);
+    this.#place();
+    this.#details.show();
+    stage.gutter.scrollTop = integer(route.y) ?? 0;
+    const [from, to] = route.at?.split(" ").map(integer) ?? [];
+    const isPlaced = from !== undefined && to !== undefined;
+    if (isPlaced) stage.look({ from, to });
+    else if (layout.focus) stage.fit({ from: layout.focus[0], to: layout.focus[1] }, 0.05);
+    else stage.look({ from: 0, to: stage.duration });
+
+    const [member, device, start, end] = [route.in, route.device, route.from, route.to].map(integer);
+    if (route.event || (start !== undefined && end !== undefined)) {
+      const selection = route.event ? { member, device, event: route.event } : { member, device, from: start, to: end };
+      const picked = await ask({ about: "select", ...selection }).catch((error) => this.#app.fail(error));
+      if (picked && !isPlaced) await this.#land(ask, picked);
+      else this.#adopt(picked);
+      await this.#find(ask, "nowhere");
+    } else {
+      await this.#find(ask, isPlaced ? "nowhere" : { longest: { device } });
     }
   }
 
   /**
-   * @param {number} trace
+   * @param {Route} route
+   * @param {{ steps: string[], step: number | null }} layout
+   */
+  #showMenus(route, { steps, step }) {
+    const { traces, order } = this.#app.state;
+    const [beside, at, trace] = [byId("beside", HTMLSelectElement), byId("step", HTMLSelectElement), resolve(traces, route.trace)];
+    const others = order.filter((it) => it !== trace).map((it) => /** @type {[number, string]} */ ([it, `Beside ${traces[it]?.name}`]));
+    fillSelect(beside, [["", "By itself"], ...others], resolve(traces, route.with) ?? "");
+    beside.hidden = route.view !== "timeline" || route.with === "job" || others.length === 0;
+    beside.onchange = () => (location.hash = addressOf({ view: "timeline", trace: route.trace, with: refer(traces, integer(beside.value)) }));
+    fillSelect(at, steps.map((name, position) => [position, `Lined up at ${name}`]), step ?? "");
+    at.hidden = steps.length < 2;
+    at.onchange = () => goTo({ step: at.value, at: undefined, event: undefined, from: undefined, to: undefined, find: undefined });
+  }
+
+  /** @param {(ask: Ask) => Promise<unknown>} action */
+  #inTurn(action) {
+    const { ask } = this.#stage;
+    const done = this.#actions.then(() => ask && ask === this.#stage.ask && action(ask));
+    this.#actions = done.catch((error) => this.#app.fail(error));
+  }
+
+  /**
+   * @param {Ask} ask
    * @returns {Promise<void>}
    */
-  #open(trace) {
-    this.#trace = undefined;
-    const answer = this.#app.waitFor("Laying out the timeline…", this.#app.ask({ ask: "layout", trace }));
-    return this.#latest.layout(answer, ({ duration, tracks, tracks_left_out: leftOut }) => {
-      [this.#trace, this.#duration] = [trace, Math.max(NARROWEST_NS, duration)];
-      this.#rows = new Rows(tracks, () => this.#refresh());
-      this.#gutter.replaceChildren(...this.#rows.names);
-      if (leftOut) this.#gutter.append(element("div", { className: "group" }, `${leftOut} more not drawn`));
-      this.#gutter.scrollTop = 0;
-      this.#search.clear();
-      this.#painter.load(undefined);
-      this.#pick(undefined);
-      this.#look({ from: 0, to: this.#duration });
+  async #layOut(ask) {
+    this.#layout = await ask({ about: "layout", path: this.#path ?? null }).catch((error) => {
+      this.#path = undefined;
+      throw error;
     });
+    this.#place();
+    this.#write();
   }
 
-  #resize() {
-    this.#size = { width: this.#canvas.clientWidth, height: this.#canvas.clientHeight };
-    this.#refresh();
+  #place() {
+    const stage = this.#stage;
+    if (!stage.ask) return;
+    stage.rows = new Rows(this.#layout.groups, this.#toggled, this.#pinned, stage.gutter.clientHeight);
+    showNames(stage.gutter, stage.rows, this.#layout.tracks_left_out);
+    byId("path").ariaPressed = String(this.#layout.has_path);
+    stage.resize();
   }
 
-  /**
-   * @param {number} x
-   * @returns {number}
-   */
-  #timeAt(x) {
-    return this.#view.from + ((this.#view.to - this.#view.from) * x) / this.#size.width;
-  }
-
-  /**
-   * @param {number} y
-   * @returns {Row | undefined}
-   */
-  #rowAt(y) {
-    const within = y - RULER_HEIGHT + this.#gutter.scrollTop;
-    return y < RULER_HEIGHT ? undefined : this.#rows.between(within, within)[0];
+  /** @param {Span & { row?: Row, reach: number }} drag */
+  #drag(drag) {
+    this.#inTurn(async (ask) => this.#adopt(await ask({ about: "drag", ...drag })));
   }
 
   /**
-   * @param {number} y
-   * @returns {number | undefined} The GPU whose activity row lies there.
-   */
-  #deviceAt(y) {
-    return this.#rows.tracks[this.#rowAt(y)?.[0] ?? -1]?.device ?? undefined;
-  }
-
-  /**
-   * @param {string} ask
-   * @param {number} x
-   * @param {number} y
-   * @returns {Promise<any>}
-   */
-  async #askAt(ask, x, y) {
-    const [row, time] = [this.#rowAt(y), this.#timeAt(x)];
-    const reach = this.#timeAt(x + REACH_PIXELS) - time;
-    return row && this.#trace !== undefined ? this.#app.ask({ ask, trace: this.#trace, row, time, reach }) : undefined;
-  }
-
-  /**
-   * @param {number} factor
-   * @param {number} [x] What lies here stays here.
-   */
-  #zoom(factor, x = this.#size.width / 2) {
-    const length = Math.max(this.#narrowest(), (this.#view.to - this.#view.from) * factor);
-    const from = this.#timeAt(x) - (length * x) / this.#size.width;
-    this.#look({ from, to: from + length });
-  }
-
-  /** @returns {number} More where a double no longer holds single nanoseconds. */
-  #narrowest() {
-    return Math.max(NARROWEST_NS, this.#duration * 1e-14);
-  }
-
-  /**
-   * @param {Span} span
-   * @param {number} margin On each side, as a share of the span.
-   */
-  #fit({ from, to }, margin) {
-    const room = Math.max(this.#narrowest(), (to - from) * margin);
-    this.#look({ from: from - room, to: to + room });
-  }
-
-  /** @param {Span} span It is moved to lie within the trace. */
-  #look({ from, to }) {
-    const length = Math.min(this.#duration, Math.max(this.#narrowest(), to - from));
-    const start = Math.max(0, Math.min(this.#duration - length, from));
-    this.#view = { from: start, to: start + length };
-    void this.#hover(undefined);
-    this.#refresh();
-  }
-
-  /**
-   * @param {Span} span
-   * @param {number} [device] Without one, each is measured.
+   * @param {Ask} ask
+   * @param {Partial<Selection> | undefined} selection
    * @returns {Promise<void>}
    */
-  async #select(span, device) {
-    const trace = this.#trace;
-    const [from = 0, to = 0] = [span.from, span.to].map((time) => Math.round(Math.max(0, Math.min(this.#duration, time))));
-    [this.#selection, this.#picked] = [{ from, to }, undefined];
-    this.#repaint();
-    replaceRoute({ view: "timeline", trace, device, from, to });
-    await this.#latest.details(this.#app.ask({ ask: "range", trace, device, from, to }), (html) => this.#showDetails(html));
+  async #select(ask, selection) {
+    if (selection) await this.#land(ask, await ask({ about: "select", ...selection }), true);
   }
 
-  /** @param {PickedEvent | undefined} picked */
-  #pick(picked) {
-    [this.#selection, this.#picked] = [undefined, picked];
-    this.#showDetails(picked?.html ?? "");
-    this.#repaint();
-  }
-
-  /** @param {string} html */
-  #showDetails(html) {
-    if (html) showMarkup(byId("details"), html);
-    else byId("details").replaceChildren(byId("timeline-help", HTMLTemplateElement).content.cloneNode(true));
+  /** Typing marks the matches, and leaves the view where it is. */
+  #searchAnew() {
+    const { text } = this.#search;
+    this.#stage.refresh();
+    this.#writeSoon();
+    this.#inTurn(async (ask) => text === this.#search.text && this.#find(ask, "nowhere"));
   }
 
   /**
-   * @param {{ x: number, y: number }} [point]
+   * @param {Ask} ask
+   * @param {object | string} go
    * @returns {Promise<void>}
    */
-  #hover(point) {
-    const answer = point ? this.#askAt("tooltip", point.x, point.y) : Promise.resolve(undefined);
-    return this.#latest.tooltip(answer, (text) => {
-      const tooltip = byId("tooltip");
-      tooltip.hidden = !text;
-      if (!text || !point) return;
-      const { width, height } = this.#size;
-      tooltip.textContent = text;
-      tooltip.style.right = `${Math.max(4, width - point.x - 12 - tooltip.offsetWidth)}px`;
-      tooltip.style.top = `${point.y + (point.y > height - 70 ? -10 - tooltip.offsetHeight : 18)}px`;
-    });
+  async #find(ask, go) {
+    const { text } = this.#search;
+    const found = text.trim() ? await ask({ about: "find", text, go, current: this.#stage.picked?.selection }) : { count: 0 };
+    if (found.picked) await this.#land(ask, found.picked);
+    this.#search.show(found);
   }
 
-  /** @param {PickedEvent} picked */
-  #goTo(picked) {
-    this.#pick(picked);
-    this.#rows.unfold(picked.row);
-    const top = this.#rows.topOf(picked.row) - this.#gutter.scrollTop;
-    const room = this.#gutter.clientHeight;
-    if (top < 0 || top + LANE_HEIGHT > room) this.#gutter.scrollTop += top - room / 2;
-    this.#fit(picked, 3);
+  /** @param {Picked | null | undefined} picked */
+  #adopt(picked) {
+    const stage = this.#stage;
+    stage.picked = picked ?? undefined;
+    stage.range = picked && !picked.selection.event ? picked : undefined;
+    this.#details.show(picked?.html);
+    stage.refresh();
+    this.#write();
   }
 
-  /** Asks for a picture of the view. Only one question is open, so a slow link builds no queue. */
-  #refresh() {
-    this.#repaint();
-    const [trace, { width, height }, picture] = [this.#trace, this.#size, this.#picture];
-    picture.isStale = picture.isAsked;
-    if (picture.isAsked || trace === undefined || width === 0) return;
-    picture.isAsked = true;
-    const [start, top] = [performance.now(), this.#gutter.scrollTop];
-    const viewport = { ...this.#view, width: Math.min(8192, width), rows: this.#rows.between(top - 60, top + height + 30) };
-    const load = (/** @type {any} */ answer) => {
-      if (trace !== this.#trace) return;
-      this.#painter.load({ ...viewport, ...answer });
-      this.#repaint();
-      measured("picture", start);
-    };
-    void this.#app.ask({ ask: "picture", trace, search: this.#search.text, ...viewport }).then(load).finally(() => {
-      picture.isAsked = false;
-      if (picture.isStale) this.#refresh();
-    });
+  /**
+   * Selects it, and brings it into view with the thread that explains it.
+   * @param {Ask} ask
+   * @param {Picked} picked
+   * @param {boolean} [keepsZoom] If it can be seen as the view is.
+   * @returns {Promise<void>}
+   */
+  async #land(ask, picked, keepsZoom = false) {
+    const [stage, { row, marks, companion, selection }] = [this.#stage, picked];
+    /** @type {(key: string) => Promise<void>} */
+    const toggle = (key) => (this.#toggled.delete(key) || this.#toggled.add(key), this.#layOut(ask));
+    // A folded group still shows its activity, and the collectives on that.
+    for (const isTrack of row && !marks.length && !stage.rows.isActivity(row) ? [false, true] : []) {
+      const band = row && stage.rows.bandOf(row);
+      if (band?.isFolded && Boolean(band.track) === isTrack && (!isTrack || (row?.[2] ?? 0) > 0)) await toggle(band.key);
+    }
+    const [span, { view }] = [extent(picked), stage];
+    const isSeen = span.from >= view.from && span.to <= view.to && span.to - span.from > (view.to - view.from) / 300;
+    if (!(keepsZoom && isSeen)) stage.fit(span, !selection.event || /^(step|gap)/.test(selection.event) ? 0.15 : marks.length ? 0.5 : 3);
+    const first = (keepsZoom ? undefined : marks.find((mark) => mark[3])?.[0]) ?? row;
+    const thread = companion && stage.rows.bandOf(companion)?.track ? companion : undefined;
+    if (first && !stage.scrollTo(first, thread) && thread) {
+      const group = stage.rows.bandOf(first)?.group;
+      if (group && group !== stage.rows.bandOf(thread)?.group && stage.rows.isActivity(first)) {
+        this.#pinned.add(group.key);
+        await (stage.rows.bandOf(first)?.track ? toggle(group.key) : this.#layOut(ask));
+        stage.scrollTo(thread, [...thread]);
+      }
+    }
+    this.#adopt(picked);
   }
 
-  #repaint() {
-    if (this.#frame) return;
-    this.#frame = requestAnimationFrame(() => {
-      this.#frame = 0;
-      if (this.#size.width === 0) return;
-      const [start, view] = [performance.now(), this.#view];
-      const { origin, ticks } = ruler(view.from, view.to, this.#size.width);
-      const [scroll, selection, picked] = [this.#gutter.scrollTop, this.#selection, this.#picked];
-      this.#painter.paint({ ...this.#size, view, scroll, rows: this.#rows, ticks, selection, picked });
-      if (byId("origin").textContent !== origin) byId("origin").textContent = origin;
-      Object.assign(this.#canvas.dataset, view);
-      measured("paint", start);
+  #writeSoon() {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#inTurn(async () => this.#write()), ADDRESS_DELAY_MS);
+  }
+
+  #write() {
+    const [{ ask, picked, view, gutter }, route] = [this.#stage, currentRoute()];
+    if (!ask || !route) return;
+    const { member, device, event, from, to } = picked?.selection ?? {};
+    amend({
+      // The other views go on with the rank that was picked.
+      trace: picked && route.with === "job" ? refer(this.#app.state.traces, picked.trace) : route.trace,
+      in: member, device, event, from, to,
+      find: this.#search.text,
+      at: `${Math.round(view.from)} ${Math.round(view.to)}`,
+      y: Math.round(gutter.scrollTop) || undefined,
+      fold: [...this.#toggled].join(" "),
+      pin: [...this.#pinned].join(" "),
+      path: this.#path === undefined ? undefined : Number(this.#path),
     });
+    const written = currentRoute();
+    if (written && written.trace !== route.trace) this.#onRoute(written);
   }
 }
 
 /**
- * For the browser's profiler and the benchmark, which observe it as it happens.
- * @param {string} name
- * @param {number} start
+ * @param {Picked} picked
+ * @returns {Span} With a collective's parts on all ranks.
  */
-function measured(name, start) {
-  performance.measure(name, { start });
-  performance.clearMeasures(name);
+function extent({ from, to, marks }) {
+  return { from: Math.min(from, ...marks.map((mark) => mark[1])), to: Math.max(to, ...marks.map((mark) => mark[2])) };
 }

@@ -1,66 +1,72 @@
 // The kernel and operator tables. The engine searches, sorts and pages them.
 
-import { byId, dataOf, fillSelect, latestOnly, showMarkup } from "../dom.js";
+import { byId, dataOf, latestOnly, showMarkup } from "../dom.js";
+import { amend, currentRoute, integer } from "../route.js";
+import { chooseDevice } from "./results.js";
 
 /** @import { App } from "../app.js" */
-/** @import { Route } from "../route.js" */
+/** @import { Fields, Route } from "../route.js" */
 
 export class Tables {
   #app;
   #latest = latestOnly();
   #filter = byId("filter", HTMLInputElement);
-  #device = byId("device", HTMLSelectElement);
   #table = byId("table");
-  /** @type {{ table: string, trace: number, sort?: number, descending: boolean, page: number }} */
-  #query = { table: "", trace: 0, descending: true, page: 0 };
+  /** @type {{ trace: number, device?: number }} */
+  #gpu = { trace: 0 };
 
   /** @param {App} app */
   constructor(app) {
     this.#app = app;
-    this.#filter.oninput = this.#device.onchange = () => this.#turnTo(0);
+    this.#filter.oninput = () => this.#change({ filter: this.#filter.value, page: undefined });
     this.#table.onclick = async (event) => {
-      const [sort, page] = [dataOf(event, "sort"), dataOf(event, "page")];
+      const [sort, turn, unfold] = ["sort", "turn", "unfold"].map((key) => dataOf(event, key));
+      const button = event.target instanceof Element ? event.target.closest("button") : null;
+      if (!button) return;
       if (sort) {
-        const isNumber = event.target instanceof Element && event.target.closest(".number") !== null;
-        this.#query.descending = this.#query.sort === Number(sort) ? !this.#query.descending : isNumber;
-        this.#query.sort = Number(sort);
-      } else if (!page) {
-        return;
+        const order = button.parentElement?.ariaSort;
+        const descends = order ? order === "ascending" : button.closest(".number") !== null;
+        await this.#change({ sort: `${descends ? "-" : ""}${sort}`, page: undefined });
+      } else if (turn) {
+        await this.#change({ page: dataOf(event, "page") });
+      } else {
+        await this.#change({ unfolded: button.ariaExpanded === "true" ? undefined : unfold });
       }
-      await this.#turnTo(Number(page ?? 0));
-      // The button that had the focus was replaced.
-      const next = this.#table.querySelector(sort ? `[data-sort="${sort}"]` : "[data-page]:last-of-type");
-      if (next instanceof HTMLElement) next.focus();
+      // The button that had the focus was replaced. The next page is read from its top.
+      const same = this.#table.querySelector(sort ? `[data-sort="${sort}"]` : turn ? `[data-turn="${turn}"]` : `[data-unfold="${unfold}"]`);
+      if (same instanceof HTMLElement) same.focus({ preventScroll: button.ariaExpanded === "false" });
     };
   }
 
-  forget() {
-    this.#query.table = "";
+  /**
+   * @param {Route} route
+   * @param {number} trace
+   * @returns {Promise<void>}
+   */
+  show(route, trace) {
+    this.#gpu = { trace, device: chooseDevice(byId("device", HTMLSelectElement), this.#app.state.traces[trace]?.devices ?? [], route) };
+    this.#filter.value = route.filter ?? "";
+    return this.#draw(route);
+  }
+
+  /**
+   * @param {Fields} fields
+   * @returns {Promise<void> | undefined}
+   */
+  #change(fields) {
+    amend(fields);
+    const route = currentRoute();
+    return route && this.#draw(route);
   }
 
   /**
    * @param {Route} route
    * @returns {Promise<void>}
    */
-  show({ view, trace = 0, device }) {
-    if (view !== this.#query.table) {
-      this.#query = { table: view, trace, descending: true, page: 0 };
-      this.#filter.value = "";
-    }
-    this.#query.trace = trace;
-    const devices = this.#app.state.traces[trace]?.devices ?? [];
-    const chosen = [device, Number.parseInt(this.#device.value), devices[0]].find((it) => it !== undefined && devices.includes(it));
-    fillSelect(this.#device, devices.map((it) => [it, `GPU ${it}`]), chosen ?? "");
-    this.#device.hidden = devices.length < 2;
-    return this.#turnTo(0);
-  }
-
-  /**
-   * @param {number} page
-   * @returns {Promise<void>}
-   */
-  #turnTo(page) {
-    const request = { ...this.#query, ask: "table", page, search: this.#filter.value, device: Number(this.#device.value) };
-    return this.#latest(this.#app.ask(request), (html) => showMarkup(this.#table, html));
+  #draw({ view, filter = "", sort, page, unfolded }) {
+    /** @type {(text?: string) => number | undefined} */
+    const position = (text) => integer(text?.replace("-", "").slice(0, 9));
+    const query = { search: filter, sort: position(sort), descending: Boolean(sort?.startsWith("-")), page: position(page) ?? 0, unfolded: position(unfolded) };
+    return this.#latest(this.#app.ask({ ask: "table", table: view, ...this.#gpu, ...query }), (html) => showMarkup(this.#table, html));
   }
 }

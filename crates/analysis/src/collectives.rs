@@ -36,6 +36,10 @@ pub(crate) fn summarise(gpu: &Gpu, rank: Option<u64>, joined: &Joined) -> Option
     if rank.is_none() && !stands_for_its_process(gpu) {
         return None;
     }
+    Some(all(gpu, joined)).filter(|all| !all.kind.is_empty())
+}
+
+pub(crate) fn all(gpu: &Gpu, joined: &Joined) -> Collectives {
     let names = &joined.trace.names;
     let mut all = Collectives::default();
     let (mut known, mut kinds, mut groups) = <(HashMap<_, u32>, _, _)>::default();
@@ -64,7 +68,7 @@ pub(crate) fn summarise(gpu: &Gpu, rank: Option<u64>, joined: &Joined) -> Option
         let alone = Span { start_ns, end_ns: covered_ns };
         all.exposed_ns.push(gpu.timeline.activity(&[alone]).exposed_comm_ns);
     }
-    (!all.kind.is_empty()).then_some(all)
+    all
 }
 
 /// Adds `item` to `list` if it is new.

@@ -47,11 +47,12 @@ mod warnings;
 
 pub use device::measure;
 pub use error::{Error, ErrorKind};
-pub use findings::{is_about_kernels, telling_words};
+pub use findings::{AdviceError, follow_advice, is_about_kernels, takes_a_factor, telling_words};
 pub use kerntime_joined::Window;
 pub use operator_calls::OperatorCalls;
 pub use options::Options;
 pub use results::*;
+pub use tables::{Allocation, Flame, FrameKind, MemoryPeak, TableRow, kernel_source};
 pub use trace::{Trace, analyse};
 pub use warnings::file_warnings;
 

@@ -15,9 +15,9 @@ const MAX_SHAPES_CHARS: usize = 256;
 const TF32_WORDS: [&str; 3] = ["tf32", "xf32", "s1688"];
 
 /// The operators of one GPU's kernels, for kerntime's other crates. It is not stable.
-pub struct OperatorCalls<'a> {
+pub struct OperatorCalls {
     pub(crate) limits: Option<Limits>,
-    pub(crate) kinds: Vec<Kind<'a>>,
+    pub(crate) kinds: Vec<Kind>,
     pub(crate) calls: Vec<Call>,
     /// By position in the GPU's work.
     pub(crate) kernels: Vec<Kernel>,
@@ -25,8 +25,8 @@ pub struct OperatorCalls<'a> {
 }
 
 /// An operator with certain inputs.
-pub(crate) struct Kind<'a> {
-    pub operator: &'a str,
+pub(crate) struct Kind {
+    pub operator: String,
     pub shapes: String,
     pub cost: Cost,
     pub precision: &'static str,
@@ -52,9 +52,9 @@ fn trace_of(origin: Origin) -> usize {
     std::ptr::from_ref(origin.joined).addr()
 }
 
-impl<'a> OperatorCalls<'a> {
+impl OperatorCalls {
     /// `gpu` is one of `joined`.
-    pub fn new(gpu: &'a Gpu, joined: &'a Joined) -> Self {
+    pub fn new(gpu: &Gpu, joined: &Joined) -> Self {
         let limits = joined.trace.metadata.device_name(gpu.device).and_then(Limits::of_gpu);
         let mut all = Self {
             limits,
@@ -136,7 +136,7 @@ impl<'a> OperatorCalls<'a> {
         [flops, size_bytes].map(|whole| (u128::from(whole as u64) * part_ns / whole_ns) as u64)
     }
 
-    pub(crate) fn kind_of(&self, position: usize) -> Option<&Kind<'a>> {
+    pub(crate) fn kind_of(&self, position: usize) -> Option<&Kind> {
         Some(&self.kinds[self.calls[self.kernels[position].call? as usize].kind as usize])
     }
 
@@ -147,7 +147,7 @@ impl<'a> OperatorCalls<'a> {
     /// `element` is the type of all its tensors, where none were recorded.
     fn add_kind(
         &mut self,
-        origin: Origin<'a>,
+        origin: Origin,
         event: &HostEvent,
         element: Option<&str>,
     ) -> Option<u32> {
@@ -161,7 +161,7 @@ impl<'a> OperatorCalls<'a> {
         let shapes = tensors.map(|dims| Vec::from_iter(dims.iter().map(i64::to_string)).join("×"));
         let shapes = format!("{:.MAX_SHAPES_CHARS$}", Vec::from_iter(shapes).join(", "));
         self.kinds.push(Kind {
-            operator,
+            operator: operator.to_owned(),
             shapes,
             cost,
             precision: cost.element.name,
@@ -189,7 +189,7 @@ impl<'a> OperatorCalls<'a> {
     }
 }
 
-impl Kind<'_> {
+impl Kind {
     pub fn mean_ns(&self) -> f64 {
         self.total_ns.max(1) as f64 / self.call_count as f64
     }

@@ -54,3 +54,9 @@ pub fn path_from(home: &Path, input: &Input) -> Result<String> {
     let unfit = "its path is not UTF-8, or is on another drive; rename or move it";
     Ok(parts.with_context(|| format!("{}: {unfit}", input.label()))?.join("/"))
 }
+
+/// In seconds since 1970, for signers who are allowed for a time.
+pub fn now() -> Result<i64> {
+    let elapsed = std::time::UNIX_EPOCH.elapsed().context("the clock is before 1970; set it")?;
+    Ok(elapsed.as_secs().try_into()?)
+}

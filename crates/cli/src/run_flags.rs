@@ -1,9 +1,8 @@
 //! The flags that say what logs do not say of themselves.
 
 use anyhow::{Result, ensure};
-use bytesize::ByteSize;
 use clap::Args;
-use kerntime_logs::collectives::{COLLECTIVES, collective_named};
+use kerntime_logs::typed::{parse_collective, parse_ranks, parse_size};
 use kerntime_logs::{Options, Runs};
 
 use crate::workload_flags::WorkloadFlags;
@@ -61,22 +60,4 @@ impl RunFlags {
             workload: self.workload.workload()?,
         })
     }
-}
-
-fn parse_collective(text: &str) -> Result<String, String> {
-    let name = collective_named(text).map(str::to_owned);
-    name.ok_or_else(|| format!("expected one of {}", COLLECTIVES.join(", ")))
-}
-
-/// `1G` is 1 GiB, as it is to nccl-tests.
-fn parse_size(text: &str) -> Result<u64, &'static str> {
-    let is_short = text.ends_with(['K', 'M', 'G', 'k', 'm', 'g']);
-    let size = format!("{text}{}", if is_short { "iB" } else { "" }).parse::<ByteSize>();
-    size.map(|size| size.as_u64()).map_err(|_| "expected a size such as 256MiB or 8G")
-}
-
-fn parse_ranks(text: &str) -> Result<(String, u64), &'static str> {
-    let (scenario, ranks) = text.rsplit_once('=').unwrap_or(("*", text));
-    let ranks = ranks.trim().parse().ok().filter(|&ranks| ranks > 0);
-    Ok((scenario.trim().to_owned(), ranks.ok_or("expected a scenario and its ranks: dual-*=16")?))
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Error, Result};
 use clap::Args;
 use kerntime_logs::training::{Workload, from_model_config};
+use kerntime_logs::typed::parse_count;
 use kerntime_roofline::peaks::PRECISIONS;
 
 use crate::inputs::read_settings;
@@ -86,19 +87,4 @@ impl WorkloadFlags {
 pub fn model_shape(path: &Path) -> Result<Workload> {
     let shape = read_settings(path).and_then(|json| from_model_config(&json).map_err(Error::msg));
     shape.with_context(|| path.display().to_string())
-}
-
-fn parse_count(text: &str) -> Result<u64, &'static str> {
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let power = match &*text[number.len()..].to_ascii_uppercase() {
-        "" => Some(""),
-        "K" => Some("e3"),
-        "M" => Some("e6"),
-        "B" | "G" => Some("e9"),
-        "T" => Some("e12"),
-        _ => None,
-    };
-    let count = power.and_then(|power| format!("{number}{power}").parse::<f64>().ok());
-    let count = count.filter(|count| (1.0..9e15).contains(count) && count.fract() == 0.0);
-    count.map(|count| count as u64).ok_or("expected a count, such as 124439808, 350M or 8.03B")
 }

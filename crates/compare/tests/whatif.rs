@@ -1,6 +1,8 @@
 //! The simulator plays each job twice, with and without a change. The prediction from the first run
 //! must be within 2% of the second.
 
+use std::sync::Arc;
+
 use kerntime_analysis::{Analysis, analyse};
 use kerntime_compare::whatif::{Changes, predict};
 use kerntime_joined::{Joined, Settings};
@@ -10,7 +12,7 @@ use kerntime_simulator::{Change, Cluster, Delay, Fault, Job, Layout, Straggler, 
 const NONE: Change = Change::NONE;
 const WAITS: [StreamWaits; 2] = [StreamWaits::Calls, StreamWaits::Records];
 
-fn read(traces: &[Vec<u8>]) -> (Given, Vec<Joined>) {
+fn read(traces: &[Vec<u8>]) -> (Given, Vec<Arc<Joined>>) {
     let join = |it: &Vec<u8>| {
         Joined::new(
             kerntime_trace::read(&it[..], &Default::default()).unwrap(),
@@ -42,7 +44,7 @@ fn predicted(traces: &[Vec<u8>], scales: &str, change: &Change) -> Vec<f64> {
         rank: change.rank.map(u64::from),
     };
     let (given, joined) = read(traces);
-    let diff = predict(given, joined, &changes, drop).unwrap();
+    let diff = predict(given, joined, &changes, |_, _| {}).unwrap();
     diff.devices.iter().map(|it| it.metric("step_time.median").unwrap().change.after).collect()
 }
 
@@ -304,7 +306,7 @@ fn a_job_of_256_ranks_replays_whole_and_its_path_leads_to_the_straggler() {
         rank: Some(200),
         ..Changes::default()
     };
-    let diff = predict(given, joined, &changes, drop).unwrap();
+    let diff = predict(given, joined, &changes, |_, _| {}).unwrap();
     let [before, after] = diff.devices[0].critical_path.as_ref().unwrap();
     assert_eq!(
         (before.ranks[0].rank, &*before.limit, &*after.limit),

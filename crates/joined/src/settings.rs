@@ -60,3 +60,17 @@ impl StepMarker {
         !matches!(self, Self::Known)
     }
 }
+
+pub fn parse_steps(text: &str) -> Result<Range<usize>, &'static str> {
+    const EXPECTED: &str = "expected positions counted from 0, such as 1..4, 2.. or ..3";
+    let position = |text: &str, default| match text.trim() {
+        "" => Ok(default),
+        digits => digits.parse().map_err(|_| EXPECTED),
+    };
+    let (start, end) = text.split_once("..").ok_or(EXPECTED)?;
+    let positions = position(start, 0)?..position(end, usize::MAX)?;
+    if positions.is_empty() {
+        return Err("the range is empty; its end is not included, so 1..2 is one step");
+    }
+    Ok(positions)
+}

@@ -6,6 +6,7 @@ use kerntime_statistics::ratio;
 use kerntime_trace::Span;
 
 use crate::activity::{Activity, Idle};
+use crate::cursor::Cursor;
 use crate::work::{Class, JoinedWork};
 
 /// Running totals are kept once in this many segments: a query then costs a search and at most
@@ -24,9 +25,16 @@ enum State {
     IdleUnknown,
 }
 
+impl State {
+    fn is_idle(self) -> bool {
+        !matches!(self, Self::Compute | Self::ComputeAndComm | Self::Comm | Self::Copy)
+    }
+}
+
 /// Nanoseconds in each [`State`].
 type Totals = [u64; 8];
 
+#[derive(Clone)]
 pub struct Timeline {
     /// Segment `i` lasts from `starts[i]` to the next start. The first starts before all time,
     /// and the last never ends.
@@ -97,6 +105,54 @@ impl Timeline {
                 unknown_ns: of(State::IdleUnknown),
             },
         }
+    }
+
+    /// The nanoseconds of each of `spans`: of compute alone, compute beside communication,
+    /// communication, copies, and idle time by its four causes. It is quick if they are in order.
+    pub fn sweep(&self, spans: impl Iterator<Item = Span>, mut each: impl FnMut([u64; 8])) {
+        // The totals before the segment that was reached.
+        let (mut cursor, mut segment, mut totals) = (Cursor::default(), 0, Totals::default());
+        let mut before = |time: i64| {
+            let last = cursor.partition_point(&self.starts, |&start| start <= time) - 1;
+            let checkpoint = last - last % CHECKPOINT_EVERY;
+            if !(checkpoint..=last).contains(&segment) {
+                (segment, totals) = (checkpoint, self.checkpoints[last / CHECKPOINT_EVERY]);
+            }
+            while segment < last {
+                totals[self.states[segment] as usize] +=
+                    self.starts[segment + 1].abs_diff(self.starts[segment]);
+                segment += 1;
+            }
+            let mut until = totals;
+            until[self.states[last] as usize] += time.abs_diff(self.starts[last]);
+            until
+        };
+        let mut reached = None;
+        for span in spans {
+            let known = reached.filter(|&(time, _)| time == span.start_ns);
+            let start = known.map_or_else(|| before(span.start_ns), |(_, totals)| totals);
+            let end = before(span.end_ns);
+            reached = Some((span.end_ns, end));
+            each(std::array::from_fn(|state| end[state] - start[state]));
+        }
+    }
+
+    /// The idle stretches that reach into `span`, each whole. The first and the last have no end.
+    pub fn gaps(&self, span: Span) -> impl Iterator<Item = Span> {
+        let within = self.starts.partition_point(|&start| start <= span.start_ns) - 1;
+        let mut at = self.states[..=within].iter().rposition(|it| !it.is_idle()).unwrap_or(0);
+        std::iter::from_fn(move || {
+            let first = at + self.states[at..].iter().position(|it| it.is_idle())?;
+            at = first + self.states[first..].iter().take_while(|it| it.is_idle()).count();
+            let end_ns = self.starts.get(at).copied().unwrap_or(i64::MAX);
+            Some(Span::new(self.starts[first], end_ns)).filter(|gap| gap.start_ns < span.end_ns)
+        })
+    }
+
+    /// The changes of state on either side of `time`.
+    pub fn edges_around(&self, time: i64) -> &[i64] {
+        let next = self.starts.partition_point(|&start| start <= time);
+        &self.starts[(next - 1).max(1)..self.starts.len().min(next + 1)]
     }
 
     /// The parts of `span` in which `class`, communication or copies, ran without cover.

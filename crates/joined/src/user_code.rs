@@ -28,7 +28,7 @@ const WRAPPERS: [&str; 4] =
 const LONGEST_FILE_NAME: usize = 50;
 
 /// `frame` is such as `models/bert.py(410): forward`.
-pub(crate) fn is_user_code(frame: &str) -> bool {
+pub fn is_user_code(frame: &str) -> bool {
     let Some((path, _)) = frame
         .split_once('(')
         .filter(|_| !frame.starts_with('<') || frame.starts_with("<ipython-input"))

@@ -21,6 +21,7 @@ pub mod secrets;
 mod stopped;
 pub mod telemetry;
 pub mod training;
+pub mod typed;
 pub mod words;
 
 pub use crate::delimiter::DELIMITERS;

@@ -62,6 +62,7 @@ codes! {
     Predicted "predicted",
     CommIncludesWaiting "comm_includes_waiting",
     NoStreamWaits "no_stream_waits",
+    CannotOverlap "cannot_overlap",
 
     // Results of a trace that could mislead.
     RatioIsLowerBound "ratio_is_lower_bound",

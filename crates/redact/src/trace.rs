@@ -79,7 +79,10 @@ impl Redactor {
             texts.push(name);
             objects.push(arguments);
         }
-        for GpuAnnotation { name, span: _, device: _, stream: _ } in &mut trace.gpu_annotations {
+        trace.gpu_annotations.retain(|it| it.row == NameId::EMPTY);
+        for GpuAnnotation { name, span: _, device: _, stream: _, row: _ } in
+            &mut trace.gpu_annotations
+        {
             texts.push(name);
         }
         for NamedLaunch { kernel, correlation: _ } in &mut trace.named_launches {

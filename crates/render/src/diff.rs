@@ -16,14 +16,14 @@ const ROWS_LISTED: usize = 5;
 const GPUS_LISTED: usize = 16;
 const STEP_TIME: &str = "step_time.median";
 const METRICS_SHOWN: [(&str, &str); 9] = [
-    (STEP_TIME, "Step time"),
+    (STEP_TIME, "Step time, median"),
     ("activity_ratio", "Activity ratio"),
     ("compute_ratio", "Compute ratio"),
-    ("per_step.compute", "Compute per step"),
+    ("per_step.compute", "Compute in a mean step"),
     ("per_step.exposed_comm", "Exposed communication"),
     ("per_step.exposed_copy", "Exposed copy"),
     ("per_step.idle", "Idle"),
-    ("per_step.kernels", "Kernels per step"),
+    ("per_step.kernels", "Kernels in a mean step"),
     ("memory.peak_allocated", "Peak memory"),
 ];
 
@@ -211,12 +211,12 @@ fn step_chart(device: &DeviceDiff) -> Option<Block> {
     let stack = |name: &str, ns: [f64; 4]| Stack {
         name: name.to_owned(),
         split: Split(ns.map(|ns| ns.round() as u64)),
-        place: None,
+        target: None,
     };
     let stacks =
         vec![stack("Before", parts.map(|it| it.before)), stack("After", parts.map(|it| it.after))];
     Some(Block::Chart(Chart {
-        title: "Where a step's time went".to_owned(),
+        title: "Where a mean step's time went".to_owned(),
         plot: Plot::Stacks(stacks),
     }))
 }

@@ -31,3 +31,4 @@ pub use page::{TableName, View};
 pub use table_csv::table_csv;
 pub use text::text;
 pub use top::json_top;
+pub use units::duration;

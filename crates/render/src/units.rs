@@ -5,7 +5,7 @@ use kerntime_logs::Unit;
 /// Stands for a value that is undefined, which is not the same as 0.
 pub(crate) const UNKNOWN: &str = "n/a";
 
-pub(crate) fn duration(ns: u64) -> String {
+pub fn duration(ns: u64) -> String {
     three_digits(ns, ["ns", "µs", "ms", "s"])
 }
 

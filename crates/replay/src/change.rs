@@ -23,6 +23,10 @@ impl<'g> Change<'g> {
         Self { graph, factors: vec![1.0; graph.work.len()], layers, cuts: Vec::new() }
     }
 
+    pub fn graph(&self) -> &'g Graph<'g> {
+        self.graph
+    }
+
     /// Multiplies the time of the chosen work of a process, and returns how much there was.
     pub fn scale_work(
         &mut self,

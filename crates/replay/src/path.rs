@@ -10,17 +10,16 @@ use foldhash::HashMap;
 use kerntime_joined::{Class, JoinedWork, short_name};
 use kerntime_trace::{NameId, Span};
 
-use crate::graph::{Edge, LATENCY_NS, Link, Moment, NodeId};
+use crate::graph::{Edge, LATENCY_NS, Link, Moment, NodeId, Work};
 use crate::operators::{Stretch, stretches};
 use crate::pace::in_proportion;
+use crate::pieces::{PathKind, PathPiece, PathPlace};
 use crate::replay::Replay;
 use crate::results::{CriticalPath, PathKernel, PathOperator, PathParts, PathRank, PathStep};
 use crate::steps::Steps;
 
 const LISTED: usize = 15;
 const NO_OPERATOR: &str = "(no operator)";
-
-type Part = fn(&mut PathParts) -> &mut u64;
 
 /// The time on the path so far. Names go by process, since each trace numbers its own.
 struct Tally<'r> {
@@ -38,6 +37,10 @@ struct Tally<'r> {
     processes: Vec<u64>,
     /// Empty between uses.
     stretches: Vec<Stretch>,
+    /// How far back the path has come, on the clock of `process`.
+    reached_ns: i64,
+    /// The latest first, if they are wanted.
+    pieces: Option<Vec<PathPiece>>,
 }
 
 impl Replay<'_> {
@@ -49,6 +52,22 @@ impl Replay<'_> {
         ranks: &[Option<u64>],
         length_ns: impl Fn(usize) -> Option<u64>,
     ) -> CriticalPath {
+        self.tally(steps, length_ns, None).finish(ranks)
+    }
+
+    /// The same path, from its start to its end, with what lies between the steps.
+    pub fn critical_pieces(&self, steps: &Steps) -> Vec<PathPiece> {
+        let mut pieces = self.tally(steps, |_| None, Some(Vec::new())).pieces.unwrap_or_default();
+        pieces.reverse();
+        pieces
+    }
+
+    fn tally(
+        &self,
+        steps: &Steps,
+        length_ns: impl Fn(usize) -> Option<u64>,
+        pieces: Option<Vec<PathPiece>>,
+    ) -> Tally<'_> {
         let mut tally = Tally {
             replay: self,
             all: PathParts::default(),
@@ -58,8 +77,10 @@ impl Replay<'_> {
             process: steps.process,
             operators: HashMap::default(),
             kernels: HashMap::default(),
-            processes: vec![0; ranks.len()],
+            processes: vec![0; self.graph.processes.len()],
             stretches: Vec::new(),
+            reached_ns: 0,
+            pieces,
         };
         let (reached, mut previous_ns) = (steps.reached(self), None);
         for (at, (&position, [start, end])) in steps.positions.iter().zip(&reached).enumerate() {
@@ -69,35 +90,49 @@ impl Replay<'_> {
             let parts =
                 PathParts { total_ns: unexplained_ns, unexplained_ns, ..PathParts::default() };
             tally.steps.push(PathStep { position, parts });
-            tally.all.add(unexplained_ns, |it| &mut it.unexplained_ns);
+            tally.all.add(unexplained_ns, PathKind::Unexplained);
             add(&mut tally.processes[steps.process], unexplained_ns);
             let before_ns = previous_ns.replace(end.time_ns).map_or(0, |it| start.time_ns - it);
             let between_ns = before_ns.max(0) as u64 + own_ns.saturating_sub(length_ns);
             tally.left.extend([(None, between_ns), (Some(at), own_ns.min(length_ns))]);
         }
         if let Some(([_, end], [_, boundary])) = reached.last().zip(steps.boundaries.last()) {
+            tally.reached_ns = end.time_ns;
             if let Some(node) = end.node {
-                tally.take(end.time_ns - self.time_ns(node), |it| &mut it.unexplained_ns);
+                tally.take(end.time_ns - self.time_ns(node), PathKind::Unexplained);
             }
             let node =
                 end.node.or_else(|| Some(tally.back_to_a_node(boundary.host_ns?, end.time_ns)));
             node.into_iter().for_each(|node| tally.follow(node));
         }
-        tally.take(i64::MAX, |it| &mut it.unexplained_ns);
-        tally.finish(ranks)
+        let rest_ns = tally.left.iter().map(|it| it.1).fold(tally.owed_ns, u64::saturating_add);
+        tally.take(rest_ns.try_into().unwrap_or(i64::MAX), PathKind::Unexplained);
+        tally
     }
 }
 
 impl PathParts {
-    fn add(&mut self, ns: u64, part: Part) {
-        add(part(self), ns);
+    fn add(&mut self, ns: u64, part: PathKind) {
+        add(part.part_of(self), ns);
         add(&mut self.total_ns, ns);
     }
 }
 
 impl Tally<'_> {
-    /// Books as much of a piece as lies within steps.
-    fn take(&mut self, length_ns: i64, part: Part) -> u64 {
+    fn take(&mut self, length_ns: i64, part: PathKind) -> u64 {
+        self.take_of(length_ns, part, NameId::EMPTY, |_| PathPlace::Between)
+    }
+
+    /// Books as much of a piece as lies within steps. `place` is asked where it was at some time.
+    fn take_of(
+        &mut self,
+        length_ns: i64,
+        part: PathKind,
+        name: NameId,
+        place: impl FnOnce(i64) -> PathPlace,
+    ) -> u64 {
+        let end_ns = self.reached_ns.saturating_sub_unsigned(self.owed_ns);
+        self.reached_ns = self.reached_ns.saturating_sub(length_ns);
         let Ok(length_ns) = u64::try_from(length_ns) else {
             self.owed_ns = self.owed_ns.saturating_add(length_ns.unsigned_abs());
             return 0;
@@ -117,6 +152,13 @@ impl Tally<'_> {
             }
             self.left.pop();
         }
+        let span =
+            Span::new(end_ns.saturating_sub_unsigned(length_ns - repaid_ns - rest_ns), end_ns);
+        if let Some(pieces) = self.pieces.as_mut().filter(|_| !span.is_empty()) {
+            let process = &self.replay.graph.processes[self.process];
+            let (trace, gpu, place) = (process.trace, process.gpus[0], place(span.middle_ns()));
+            pieces.push(PathPiece { kind: part, trace, gpu, span, name, place });
+        }
         self.all.add(taken_ns, part);
         add(&mut self.processes[self.process], taken_ns);
         taken_ns
@@ -131,7 +173,7 @@ impl Tally<'_> {
         if let Some(&node) = nodes.get(next).filter(|&&it| {
             graph.edges_of(it).len() > 1 && graph.time_ns(nodes[next.max(1) - 1]) < recorded_ns
         }) {
-            self.take(time_ns - self.replay.time_ns(node), |it| &mut it.host_ns);
+            self.take(time_ns - self.replay.time_ns(node), PathKind::Host);
             return node;
         }
         let node = nodes[next.saturating_sub(1)];
@@ -162,13 +204,14 @@ impl Tally<'_> {
         let length_ns = replay.time_ns(to) - replay.time_ns(edge.from);
         let recorded = Span::new(graph.time_ns(edge.from), graph.time_ns(to));
         let moment = graph.node(to).moment;
+        self.reached_ns = replay.time_ns(to);
         match (graph.owner(edge, to), edge.link) {
-            (Some(work), _) => self.work(graph.joined_work(&graph.work[work]), length_ns),
+            (Some(work), _) => self.work(&graph.work[work], length_ns),
             _ if graph.is_unexplained(edge, to)
                 && length_ns
                     > replay.graph.processes[self.process].typical_ns[edge.link as usize] =>
             {
-                self.take(length_ns, |it| &mut it.unexplained_ns);
+                self.take(length_ns, PathKind::Unexplained);
             }
             (_, Link::Host) => {
                 let launched =
@@ -178,18 +221,20 @@ impl Tally<'_> {
             (_, Link::Call | Link::Wake) if moment == Moment::Returned => {
                 self.host(recorded, length_ns, None)
             }
-            (_, Link::Queue) => drop(self.take(length_ns, |it| &mut it.gap_ns)),
-            _ => drop(self.take(length_ns, |it| &mut it.launch_ns)),
+            (_, Link::Queue) => drop(self.take(length_ns, PathKind::Gap)),
+            _ => drop(self.take(length_ns, PathKind::Launch)),
         }
     }
 
-    fn work(&mut self, work: JoinedWork, length_ns: i64) {
-        let part: Part = match work.class {
-            Class::Compute => |it| &mut it.kernel_ns,
-            Class::Comm => |it| &mut it.comm_ns,
-            Class::Copy => |it| &mut it.copy_ns,
+    fn work(&mut self, own: &Work, length_ns: i64) {
+        let work = self.replay.graph.joined_work(own);
+        let part: PathKind = match work.class {
+            Class::Compute => PathKind::Kernel,
+            Class::Comm => PathKind::Comm,
+            Class::Copy => PathKind::Copy,
         };
-        let taken_ns = self.take(length_ns, part);
+        let place = PathPlace::Work(own.gpu as usize, own.at);
+        let taken_ns = self.take_of(length_ns, part, work.row().name, |_| place);
         add(self.kernels.entry((self.process, work.row().name)).or_default(), taken_ns);
         add(
             &mut self
@@ -221,16 +266,22 @@ impl Tally<'_> {
         pieces.push((call_ns, operator));
         // Each piece keeps its share. The last is the call itself.
         let whole_ns = (recorded.end_ns - recorded.start_ns).max(1);
-        let (mut booked_ns, mut part): (i64, Part) = (0, |it| &mut it.launch_ns);
+        let (mut booked_ns, mut part): (i64, PathKind) = (0, PathKind::Launch);
         while let Some((start_ns, operator)) = pieces.pop() {
             let until_ns = if pieces.is_empty() {
                 length_ns
             } else {
                 in_proportion(recorded.end_ns - start_ns, length_ns, whole_ns)
             };
-            let taken_ns = self.take(until_ns - std::mem::replace(&mut booked_ns, until_ns), part);
+            let own_ns = until_ns - std::mem::replace(&mut booked_ns, until_ns);
+            let (graph, process) = (self.replay.graph, self.process);
+            let taken_ns =
+                self.take_of(own_ns, part, operator.unwrap_or(NameId::EMPTY), |time_ns| {
+                    let thread = graph.thread_at(process, launched, time_ns);
+                    thread.map_or(PathPlace::Between, PathPlace::Thread)
+                });
             add(&mut self.operators.entry((self.process, operator)).or_default()[0], taken_ns);
-            part = |it| &mut it.host_ns;
+            part = PathKind::Host;
         }
         self.stretches = pieces;
     }

@@ -69,11 +69,11 @@ impl Replay<'_> {
 }
 
 impl Retiming {
-    /// `recorded` must be the only owner of its trace, which loses NVML's samples: nothing predicts them.
-    pub fn predicted(retiming: Option<Self>, recorded: Joined) -> Joined {
+    /// The trace is copied only if another holds it too. It loses NVML's samples: nothing predicts them.
+    pub fn predicted(retiming: Option<Self>, recorded: Arc<Joined>) -> Joined {
         let (trace, settings) = (recorded.trace.clone(), recorded.settings.clone());
         drop(recorded);
-        let mut stored = Arc::into_inner(trace).expect("nothing else holds the trace");
+        let mut stored = Arc::unwrap_or_clone(trace);
         stored.trace.metadata.predicted = true;
         let windows = retiming.map(|retiming| {
             retiming.apply(&mut stored.trace);

@@ -11,11 +11,12 @@ use crate::change::Change;
 
 const MAX_FACTOR: f64 = 1000.0;
 const SUGGESTED: usize = 3;
-const SELECTORS: &str = "compute, comm, copy, host, kernel:REGEX, op:REGEX and host:REGEX";
+const SELECTORS: &str = "compute, comm, copy, host, kernel:REGEX, op:REGEX and host:REGEX; \
+                         finding:CODE; and a table's row, such as family:gemm";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct SelectorError(String);
+pub struct SelectorError(pub String);
 
 #[derive(Clone, Debug)]
 pub struct Scale {
@@ -36,11 +37,13 @@ enum Selector {
     HostRange(Regex),
 }
 
-impl FromStr for Scale {
-    type Err = SelectorError;
+fn refused(why: &str) -> SelectorError {
+    SelectorError(why.to_owned())
+}
 
-    fn from_str(text: &str) -> Result<Self, SelectorError> {
-        let refused = |why: &str| SelectorError(why.to_owned());
+impl Scale {
+    /// The selector as it was typed, and the factor.
+    pub fn split(text: &str) -> Result<(&str, f64), SelectorError> {
         let (selector, factor) = text
             .rsplit_once('=')
             .ok_or(refused("expected SELECTOR=FACTOR, such as compute=0.5"))?;
@@ -48,6 +51,15 @@ impl FromStr for Scale {
         let factor = factor.ok_or(refused(
             "the factor multiplies time, and is a number from 0 to 1000: 0.5 is twice as fast, and 0 is gone",
         ))?;
+        Ok((selector, factor))
+    }
+}
+
+impl FromStr for Scale {
+    type Err = SelectorError;
+
+    fn from_str(text: &str) -> Result<Self, SelectorError> {
+        let (selector, factor) = Self::split(text)?;
         let pattern = |pattern: &str| match Regex::new(pattern) {
             _ if pattern.is_empty() => Err(refused("a regular expression must follow the colon")),
             Ok(pattern) => Ok(pattern),

@@ -80,7 +80,7 @@ fn predicted(traces: Vec<Joined>, collectives: Vec<Vec<Arrival>>, scales: &str) 
     retimings
         .into_iter()
         .zip(traces)
-        .map(|(retiming, joined)| Retiming::predicted(retiming, joined))
+        .map(|(retiming, joined)| Retiming::predicted(retiming, joined.into()))
         .collect()
 }
 

@@ -19,7 +19,9 @@ pub enum JoinError {
     Mismatch(String, String, &'static str),
     #[error("shard {0}/{1} is repeated, in {2} and {3}; give each part once")]
     Repeated(u64, u64, String, String),
-    #[error("{0}; give all the parts, or make what is missing with --shard {1}/{2}")]
+    #[error(
+        "{0}; give all the parts, or make what is missing with `kerntime report --shard {1}/{2}`"
+    )]
     Missing(String, u64, u64),
     #[error("{0} is a damaged partial report; make it again")]
     Damaged(String),

@@ -22,7 +22,9 @@ pub enum StoredError {
         "it is a report in the format {0:.40}, which this release does not know; upgrade kerntime"
     )]
     Newer(String),
-    #[error("it is a report whose lists were cut by --top; make it again without that")]
+    #[error(
+        "it is a report whose lists were cut by `kerntime report --top`; make it again without that"
+    )]
     Cut,
     #[error("it is a damaged report or evidence ({0}); make it again")]
     Damaged(#[from] serde_json::Error),

@@ -9,7 +9,7 @@ use crate::{Fault, NameId, Trace};
 /// The arrows from launches to their work, which are a third of many traces.
 const LAUNCH_FLOWS: &str = "ac2g";
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Ignored {
     /// Kept apart, so that they need no look-up.
     launch_flows: u64,

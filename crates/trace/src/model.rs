@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// What the analysis needs of a trace.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Trace {
     pub producer: Producer,
     pub work: Vec<Work>,
@@ -76,7 +76,7 @@ impl Producer {
 }
 
 /// One CPU thread. In a finished trace its events and calls are sorted by start, the outer first.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Thread {
     /// The `pid` and `tid` as text, since producers write numbers and strings.
     pub process: NameId,
@@ -88,7 +88,7 @@ pub struct Thread {
 }
 
 /// The top-level facts that we understand. The rest can identify people, and is never kept.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Metadata {
     pub rank: Option<u64>,
     pub world_size: Option<u64>,
@@ -123,7 +123,7 @@ fn own_or_only<T>(by_device: &BTreeMap<i64, T>, device: i64) -> Option<&T> {
 }
 
 /// What `kerntime record` says of its own trace.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Capture {
     /// False for a trace from any other recorder.
     pub is_recording: bool,
@@ -291,7 +291,11 @@ impl Trace {
         self.synchronisations
             .extend(waits.map(|it| Synchronisation { process: name(it.process), ..*it }));
         let ranges = part.gpu_annotations.iter();
-        self.gpu_annotations.extend(ranges.map(|it| GpuAnnotation { name: name(it.name), ..*it }));
+        self.gpu_annotations.extend(ranges.map(|it| GpuAnnotation {
+            name: name(it.name),
+            row: name(it.row),
+            ..*it
+        }));
         let links = part.autograd_links.iter();
         self.autograd_links
             .extend(links.map(|it| AutogradLink { thread: thread(it.thread), ..*it }));

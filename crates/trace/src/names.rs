@@ -19,7 +19,7 @@ impl NameId {
 }
 
 /// Each distinct string, once.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Names {
     texts: Vec<Box<str>>,
     ids: HashTable<NameId>,

@@ -22,7 +22,7 @@ const BLOCKS_IN_FLIGHT: usize = 16;
 const MAX_SCOUTS: usize = 4;
 
 /// A trace, and the identity of the bytes that it came from.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct StoredTrace {
     pub trace: Trace,
     pub size_bytes: u64,

@@ -173,6 +173,8 @@ pub struct GpuAnnotation {
     pub device: i64,
     pub stream: OptionalInt,
     pub name: NameId,
+    /// One of XLA's rows, such as `XLA Ops`; empty for PyTorch's annotations.
+    pub row: NameId,
 }
 
 /// An end of the arrow from a forward operator to its backward one. It lies where that begins.

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 /// A position in a [`Table`]. Its value depends on event order, so results must never sort by it.
 pub struct Id<T>(NonZeroU32, PhantomData<fn() -> T>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Table<T> {
     values: Vec<T>,
     /// By the text that each was read from, so that it is parsed once.

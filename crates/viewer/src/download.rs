@@ -1,13 +1,16 @@
 //! The files that the page saves: what the binary's commands would write.
 
+use std::collections::BTreeMap;
+
 use kerntime_evidence::statement::{Sealing, Stated};
 use kerntime_evidence::{Fingerprint, Verification};
-use kerntime_inputs::Holding;
+use kerntime_inputs::{File, Holding};
 use kerntime_render::{View, html};
 use serde::{Deserialize, Serialize};
 
 use crate::Session;
 use crate::entry::Entry;
+use crate::verify::unnumbered;
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -72,12 +75,14 @@ impl Session {
         if !sealed.iter().any(|entry| entry.is_measured()) {
             return Err("evidence is made from traces and logs; add them".to_owned());
         }
-        let is_one_folder =
-            self.entries.iter().all(|it| it.file.folder == self.entries[0].file.folder);
+        let files = told_apart(&sealed);
+        let is_one_folder = files.iter().all(|it| it.folder == files[0].folder);
         let mut sealing = Sealing::default();
-        for (entry, named) in sealed.iter().zip(self.named(sealed.iter().copied())) {
-            let is_named_from_above = !is_one_folder && entry.file.folder.is_some();
-            let name = if is_named_from_above { entry.path() } else { named.file.name.clone() };
+        for (entry, named) in sealed.iter().zip(self.named(sealed.iter().copied().zip(files))) {
+            let file = &named.file;
+            let name =
+                if !is_one_folder && file.folder.is_some() { &file.path } else { &file.name }
+                    .clone();
             if sealing.subjects().contains_key(&name) {
                 return Err(format!("two files are called {name}; remove or rename one"));
             }
@@ -90,7 +95,39 @@ impl Session {
                 sealing.attach(name, hashed);
             }
         }
-        let statement = sealing.finish(&self.options, &self.run_options, Stated::default());
+        let statement =
+            sealing.finish(&self.chosen.options, &self.chosen.run_options, Stated::default());
         Ok(kerntime_render::statement::text(&statement))
     }
+}
+
+/// Files or folders that came under one name are put into folders 1, 2 and so on, by their content. The
+/// number that the page gave one would depend on the order of dropping.
+fn told_apart(entries: &[&Entry]) -> Vec<File> {
+    let mut namesakes = BTreeMap::<&str, BTreeMap<_, Vec<&Entry>>>::new();
+    for &entry in entries {
+        let folder = entry.file.folder.as_deref();
+        let own = namesakes.entry(folder.map_or(&entry.file.path, unnumbered)).or_default();
+        own.entry(folder.ok_or(entry.id)).or_default().push(entry);
+    }
+    let mut numbers = BTreeMap::new();
+    for mut all in
+        namesakes.values().filter(|it| it.len() > 1).map(|it| Vec::from_iter(it.values()))
+    {
+        all.sort_by_cached_key(|own| {
+            let times = own.iter().filter_map(|it| it.outline.as_ref()?.recorded_ns);
+            (times.min(), Vec::from_iter(own.iter().map(|it| it.sha256())))
+        });
+        for (own, number) in all.into_iter().zip(1_u32..) {
+            numbers.extend(own.iter().map(|entry| (entry.id, number)));
+        }
+    }
+    let file = |Entry { id, file, .. }: &Entry| match (numbers.get(id), &file.folder) {
+        (None, _) => file.clone(),
+        (Some(number), None) => File::found(&number.to_string(), file.own_name()),
+        (Some(number), Some(folder)) => {
+            File::found(&format!("{number}/{}", unnumbered(folder)), file.own_name())
+        }
+    };
+    entries.iter().copied().map(file).collect()
 }

@@ -8,54 +8,75 @@ use serde::{Deserialize, Serialize};
 
 use crate::Session;
 use crate::download::Format;
-use crate::timeline::{Pointer, Search, Viewport};
+use crate::options::Values;
+use crate::timeline::{self, Subject};
+use crate::whatif::WhatIf;
 
-#[derive(Deserialize)]
-struct Request {
-    /// The position in the report's `traces`.
-    trace: Option<usize>,
-    #[serde(flatten)]
-    question: Question,
-}
-
+/// A `trace` is a position in the report's `traces`, and a `file` is an id.
 #[derive(Deserialize)]
 #[serde(tag = "ask", rename_all = "snake_case")]
 enum Question {
     State,
     Remove {
-        file: u32,
+        files: Vec<u32>,
     },
-    Overview,
+    Options {
+        values: Values,
+    },
+    /// Without a file, no signature is checked. `now` is in seconds since 1970.
+    Signers {
+        from: Option<SignersFile>,
+        now: i64,
+    },
+    Overview {
+        trace: Option<usize>,
+    },
     Table(TablePage),
+    KernelTime {
+        trace: usize,
+        device: Option<i64>,
+        stack: String,
+    },
+    Choices {
+        trace: usize,
+    },
+    Predict {
+        trace: usize,
+        what_if: WhatIf,
+    },
     Compare {
         pair: [usize; 2],
     },
     Verify,
+    Verdict,
     Download {
         format: Format,
         #[serde(default)]
         pair: [usize; 2],
     },
-    Layout,
-    Picture(Viewport),
-    Tooltip(Pointer),
-    Pick(Pointer),
-    Find(Search),
-    Range {
-        device: Option<i64>,
-        from: f64,
-        to: f64,
+    Timeline {
+        subject: Subject,
+        question: timeline::Question,
     },
 }
 
 #[derive(Deserialize)]
+#[serde(untagged)]
+enum SignersFile {
+    Open { file: u32 },
+    Picked { name: String, bytes: Vec<u8> },
+}
+
+#[derive(Deserialize)]
 struct TablePage {
+    trace: usize,
     table: Table,
-    device: i64,
+    device: Option<i64>,
     search: String,
     sort: Option<usize>,
     descending: bool,
     page: usize,
+    unfolded: Option<usize>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -74,64 +95,79 @@ impl Session {
     }
 
     fn try_answer(&mut self, text: &str) -> Result<String, String> {
-        let request: Request = serde_json::from_str(text).map_err(|error| {
+        let question = serde_json::from_str(text).map_err(|error| {
             format!("the engine cannot read the question: {error}; reload the page")
         })?;
-        let trace = request.trace.unwrap_or(0);
-        match request.question {
-            Question::State => json(&self.state()),
-            Question::Remove { file } => {
-                self.retain(|entry| entry.id != file);
-                json(&self.state())
+        match question {
+            Question::State => {}
+            Question::Remove { files } => self.retain(|entry| !files.contains(&entry.id)),
+            Question::Options { values } => self.set_options(values)?,
+            Question::Signers { from, now } => self.choose_signers(from, now)?,
+            Question::Overview { trace } => return json(&self.overview(trace)?),
+            Question::Table(page) => return json(&self.table(&page)?),
+            Question::KernelTime { trace, device, stack } => {
+                return json(&self.kernel_time(trace, device, &stack)?);
             }
-            Question::Overview => json(&self.overview(request.trace)?),
-            Question::Table(page) => json(&self.table(trace, &page)?),
-            Question::Compare { pair } => json(&pieces::diff(&self.compare(pair)?)),
-            Question::Verify => json(&String::from_iter(self.verify().iter().map(|it| {
-                it.as_ref().map_or_else(|why| pieces::failure(why), pieces::verification)
-            }))),
-            Question::Download { format, pair } => json(&self.download(format, pair)?),
-            Question::Layout => json(&self.timeline(trace)?.layout()),
-            Question::Picture(viewport) => json(&self.timeline(trace)?.picture(&viewport)?),
-            Question::Tooltip(pointer) => json(&self.timeline(trace)?.tooltip(&pointer)),
-            Question::Pick(pointer) => json(&self.timeline(trace)?.pick(&pointer)),
-            Question::Find(search) => json(&self.timeline(trace)?.find(&search)),
-            Question::Range { device, from, to } => {
-                json(&self.timeline(trace)?.range(device, from, to))
+            Question::Choices { trace } => return json(&self.choices(trace)?),
+            Question::Predict { trace, what_if } => {
+                return json(&self.prediction(trace, &what_if)?.shown);
+            }
+            Question::Compare { pair } => return json(&self.comparison(pair)?),
+            Question::Verify => return json(&pieces::verifications(self.verify())),
+            Question::Verdict => return json(&pieces::verdict(self.verify())),
+            Question::Download { format, pair } => return json(&self.download(format, pair)?),
+            Question::Timeline { subject, question } => {
+                return self.about_timeline(&subject, question);
             }
         }
+        json(&self.state())
+    }
+
+    fn choose_signers(&mut self, from: Option<SignersFile>, now: i64) -> Result<(), String> {
+        let (name, bytes) = match from {
+            Some(SignersFile::Picked { name, bytes }) => (name, bytes),
+            Some(SignersFile::Open { file }) => {
+                let entry =
+                    self.entries.iter().find(|it| it.id == file).ok_or("that file is gone")?;
+                (entry.path(), entry.document().ok_or("that file cannot be read; add it again")?)
+            }
+            None => {
+                self.set_signers(None);
+                return Ok(());
+            }
+        };
+        self.allow_signers(&name, &bytes, now)
     }
 
     /// It opens with where its numbers come from, unless they were all just computed.
     fn overview(&self, trace: Option<usize>) -> Result<String, String> {
         let origin = pieces::origin(self.stored_reports(), self.has_evidence());
         Ok(origin
-            + &match trace {
-                Some(trace) => {
-                    pieces::trace(self.report().traces.get(trace).ok_or(NO_TRACE)?, trace)
-                }
+            + &match trace.filter(|_| self.report().traces.len() > 1) {
+                Some(trace) => pieces::trace(self.trace(trace)?, trace),
                 None => pieces::report(self.report()),
             })
     }
 
-    fn table(&self, trace: usize, asked: &TablePage) -> Result<String, String> {
-        let &TablePage { table, device, ref search, sort, descending, page } = asked;
-        let devices = &self.report().traces.get(trace).ok_or(NO_TRACE)?.analysis.devices;
-        let device = devices.iter().find(|it| it.device == device).ok_or(NO_WORK)?;
+    fn table(&self, asked: &TablePage) -> Result<String, String> {
+        let &TablePage { trace, table, device, ref search, sort, descending, page, unfolded } =
+            asked;
+        let device = &self.trace(trace)?.analysis.devices[self.gpu(trace, device)?];
         let name = match table {
             Table::Kernels => TableName::Kernels,
             Table::Operators => TableName::Operators,
         };
+        let query = TableQuery { trace, search, sort, descending, page, unfolded };
+        Ok(self.mark_if_stated(trace) + &pieces::table(name, device, &query))
+    }
+
+    /// Goes before numbers that were taken from evidence.
+    pub(crate) fn mark_if_stated(&self, trace: usize) -> String {
         let is_stated = self.report().as_stated && self.entry_of(trace).is_none();
-        let mark = if is_stated { pieces::as_stated() } else { String::new() };
-        let query = TableQuery { trace, search, sort, descending, page };
-        Ok(mark + &pieces::table(name, device, &query))
+        if is_stated { pieces::as_stated() } else { String::new() }
     }
 }
 
-const NO_TRACE: &str = "there is no such trace; choose another";
-const NO_WORK: &str = "this trace has no GPU work; the overview says why";
-
-fn json(answer: &impl Serialize) -> Result<String, String> {
+pub fn json(answer: &impl Serialize) -> Result<String, String> {
     serde_json::to_string(answer).map_err(|error| error.to_string())
 }

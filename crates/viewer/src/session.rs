@@ -1,33 +1,41 @@
-//! The files given so far, their report, and the one trace whose events are in memory.
+//! The files given so far, and their report.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use kerntime_analysis::Options;
-use kerntime_evidence::Verification;
 use kerntime_inputs::{File, Holding, Refusal, is_draft, keep_folders};
-use kerntime_joined::Joined;
-use kerntime_report::{FileNote, FullReport, Report};
-use kerntime_trace::StoredTrace;
+use kerntime_render::html::pieces::Outcome;
+use kerntime_report::{FileNote, FullReport, Report, TraceReport};
+use kerntime_trace::Reading;
 
-use crate::entry::{Entry, Results, Source};
+use crate::captures::Captured;
+use crate::entry::{Arrival, Entry, Results, Source};
+use crate::events::Events;
+use crate::options::{Chosen, Values};
 use crate::timeline::Timeline;
-
-/// A browser refuses to read a file that changed after it was picked, so it need not be hashed again.
-const FILES_CAN_CHANGE: bool = !cfg!(target_arch = "wasm32");
+use crate::verify::Signers;
+use crate::whatif::Prediction;
 
 #[derive(Default)]
 pub struct Session {
-    pub(crate) options: Options,
-    pub(crate) run_options: kerntime_logs::Options,
+    /// What `kerntime view` was started with, what the page has added to that, and both together.
+    pub(crate) flags: Chosen,
+    pub(crate) values: Values,
+    pub(crate) chosen: Chosen,
+    pub(crate) signers: Option<Signers>,
     pub(crate) entries: Vec<Entry>,
     next_id: u32,
-    /// With the id of its entry.
-    open: Option<(u32, Open)>,
+    /// With the ids of their entries, the latest first.
+    pub(crate) loaded: Vec<(u32, Arc<Events>)>,
+    // These follow from the entries, and go when those change.
     shown: OnceCell<Shown>,
-    pub(crate) verifications: OnceCell<Vec<Result<Verification, String>>>,
+    pub(crate) captured: OnceCell<Captured>,
+    pub(crate) verifications: OnceCell<Vec<Outcome>>,
+    pub(crate) timeline: Option<Timeline>,
+    pub(crate) prediction: Option<Prediction>,
 }
 
 /// What `kerntime report` would give, with the files that failed kept apart.
@@ -38,39 +46,52 @@ struct Shown {
     /// By the id of their entry.
     failures: BTreeMap<usize, String>,
     has_evidence: bool,
-}
-
-enum Open {
-    /// The overview comes sooner if the timeline waits until it is asked for.
-    Read(Box<Joined>),
-    Indexed(Box<Timeline>),
+    /// For each trace of the report, the position of its entry; none for a stored report's.
+    entries: Vec<Option<usize>>,
 }
 
 impl Session {
     pub fn new(options: Options, run_options: kerntime_logs::Options) -> Self {
-        Self { options, run_options, ..Self::default() }
+        let flags = Chosen { options, run_options, graph_capture: None };
+        Self { chosen: flags.clone(), flags, ..Self::default() }
     }
 
-    pub fn add(&mut self, file: File, source: Box<dyn Source>, results: Result<Results, Refusal>) {
+    /// With the options that hold now. A trace's hash may be left out unless `hashes`.
+    pub fn read(
+        &mut self,
+        file: &File,
+        source: &dyn Source,
+        hashes: bool,
+    ) -> Result<Results, Refusal> {
+        self.make_room();
+        let reading = Reading { hashes, ..self.chosen.reading() };
+        Results::new(source.content(file, reading, &self.chosen.run_options)?, &self.chosen.options)
+    }
+
+    pub fn add(
+        &mut self,
+        file: File,
+        source: Box<dyn Source>,
+        results: Result<Results, Refusal>,
+        arrival: Arrival,
+    ) {
+        let id = self.next_id;
+        self.next_id += 1;
         if file.folder.is_some() && is_draft(file.own_name()) {
             return;
         }
-        let id = self.next_id;
-        self.next_id += 1;
-        let outcome = results.map(|Results { holding, events }| {
-            if matches!(holding, Holding::Trace(_)) {
-                self.open = events.map(|trace| (id, Open::Read(trace)));
-            }
-            holding
-        });
-        let entry = Entry::new(id, file, source, outcome, &self.run_options);
+        let joined = results.as_ref().ok().and_then(|it| it.events.clone());
+        let mut entry = Entry::new(id, file, source, arrival);
+        entry.hold(results, &self.chosen.run_options);
         self.retain(|earlier| !earlier.is_replaced_by(&entry));
+        self.loaded
+            .extend(joined.zip(entry.analysis()).map(|(it, own)| (id, Events::new(it, own))));
         self.entries.push(entry);
     }
 
-    /// Frees the events of the open trace, so that two are never in memory together.
-    pub fn make_room(&mut self) {
-        self.open = None;
+    /// Frees the events of all traces, since the next may need the memory.
+    pub(crate) fn make_room(&mut self) {
+        (self.loaded, self.timeline, self.prediction) = Default::default();
     }
 
     /// Whether the page would have more to show than errors.
@@ -99,7 +120,9 @@ impl Session {
 
     pub(crate) fn retain(&mut self, keeps: impl Fn(&Entry) -> bool) {
         self.entries.retain(keeps);
-        (self.shown, self.verifications) = Default::default();
+        self.loaded.retain(|(id, _)| self.entries.iter().any(|entry| entry.id == *id));
+        (self.shown, self.captured, self.verifications) = Default::default();
+        (self.timeline, self.prediction) = Default::default();
     }
 
     pub(crate) fn has_results(&self) -> bool {
@@ -125,7 +148,7 @@ impl Session {
 
     fn shown(&self) -> &Shown {
         self.shown.get_or_init(|| {
-            let mut entries = self.named(&self.entries);
+            let mut entries = self.with_their_captures(&self.entries);
             let joined = kerntime_inputs::select(&mut entries);
             let mut failures = BTreeMap::new();
             for entry in &entries {
@@ -140,7 +163,12 @@ impl Session {
             let unjoined = |why: String| FileNote::new("these parts".to_owned(), why.into());
             report.errors.extend(joined.err().map(|error| unjoined(error.to_string())));
             let report = FullReport::new(Cow::Owned(report));
-            Shown { report, stored, failures, has_evidence: self.has_evidence() }
+            let measured = self.entries.iter().enumerate();
+            let measured = measured.filter_map(|(at, it)| Some((&it.analysis()?.sha256, at)));
+            let measured = HashMap::<_, _>::from_iter(measured);
+            let entries = report.traces.iter().map(|it| measured.get(&it.analysis.sha256).copied());
+            let entries = entries.collect();
+            Shown { report, stored, failures, has_evidence: self.has_evidence(), entries }
         })
     }
 
@@ -149,24 +177,47 @@ impl Session {
         &self,
         members: impl IntoIterator<Item = &'a Entry>,
     ) -> Result<Vec<kerntime_inputs::Entry>, String> {
-        let mut entries = self.named(members);
+        let mut entries = self.with_their_captures(members);
         kerntime_inputs::select(&mut entries).map_err(|error| error.to_string())?;
         Ok(entries)
     }
 
-    /// Under the names that they have among each other, which change as files come and go.
-    pub(crate) fn named<'a>(
+    fn with_their_captures<'a>(
         &self,
         members: impl IntoIterator<Item = &'a Entry>,
     ) -> Vec<kerntime_inputs::Entry> {
-        let members = Vec::from_iter(members);
-        let mut files = Vec::from_iter(members.iter().map(|entry| entry.file.clone()));
+        let captured = self.captured();
+        // One that was named for an option is no input.
+        let is_input = |it: &&Entry| it.file.folder.is_some() || !captured.used.contains(&it.id);
+        let members = members.into_iter().filter(is_input).map(|it| (it, it.file.clone()));
+        let mut entries = self.named(members);
+        for entry in &mut entries {
+            if let Some(analysis) = captured.analysis_of(entry.id as u32) {
+                entry.outcome = Ok(Holding::Trace(Box::new(analysis.clone())));
+            } else if captured.used.contains(&(entry.id as u32)) {
+                entry.outcome = Err(Refusal::Bystander(FileNote::GRAPH_CAPTURE.into()));
+            }
+        }
+        entries
+    }
+
+    /// Each by itself, under the name that its file has among the others, which changes as they come and go.
+    pub(crate) fn named<'a>(
+        &self,
+        members: impl IntoIterator<Item = (&'a Entry, File)>,
+    ) -> Vec<kerntime_inputs::Entry> {
+        let (members, mut files): (Vec<_>, Vec<_>) = members.into_iter().unzip();
         keep_folders(&mut files);
+        let Chosen { options, run_options, .. } = &self.chosen;
         let entries = members.into_iter().zip(files).map(|(entry, file)| {
             let outcome = match &entry.outcome {
                 // A log's scenario follows from its name.
                 Ok(Holding::Runs(_)) if file.name != entry.file.name => {
-                    entry.source.content(&file, true).and_then(|it| it.analyse(&self.options))
+                    let reading = Reading { hashes: true, ..self.chosen.reading() };
+                    entry
+                        .source
+                        .content(&file, reading, run_options)
+                        .and_then(|it| it.analyse(options))
                 }
                 outcome => outcome.clone(),
             };
@@ -177,40 +228,22 @@ impl Session {
 
     /// The entry that a trace of the report came from; none for a stored report's.
     pub(crate) fn entry_of(&self, trace: usize) -> Option<&Entry> {
-        let wanted = &self.report().traces.get(trace)?.analysis.sha256;
-        let is_it = |entry: &&Entry| matches!(&entry.outcome, Ok(Holding::Trace(it)) if it.sha256 == *wanted);
-        self.entries.iter().rfind(is_it)
+        Some(&self.entries[(*self.shown().entries.get(trace)?)?])
     }
 
-    pub(crate) fn timeline(&mut self, trace: usize) -> Result<&mut Timeline, String> {
-        let no_events = "a stored report has no events; add its trace to see the timeline";
-        let id = self.entry_of(trace).ok_or(no_events)?.id;
-        let open = self.open.take().filter(|(open, _)| *open == id);
-        let entry = self.entry_of(trace).ok_or(no_events)?;
-        let analysis = &self.report().traces[trace].analysis;
-        let index = |joined| Box::new(Timeline::new(joined, analysis.clone()));
-        let timeline = match open {
-            Some((_, Open::Indexed(timeline))) => timeline,
-            Some((_, Open::Read(events))) => index(*events),
-            None => {
-                let events = read_again(entry, &analysis.sha256);
-                let trace = events.map_err(|why| format!("{}: {why}", entry.path()))?;
-                index(Joined::new(trace, self.options.settings()))
-            }
-        };
-        match &mut self.open.insert((id, Open::Indexed(timeline))).1 {
-            Open::Indexed(timeline) => Ok(timeline),
-            Open::Read(_) => unreachable!("it was just indexed"),
-        }
+    pub(crate) fn trace(&self, trace: usize) -> Result<&TraceReport, &'static str> {
+        self.report().traces.get(trace).ok_or("there is no such trace; choose another")
     }
-}
 
-fn read_again(entry: &Entry, sha256: &str) -> Result<Arc<StoredTrace>, String> {
-    let content = entry.source.content(&entry.file, FILES_CAN_CHANGE);
-    match content.map_err(|refusal| refusal.to_string())? {
-        Holding::Trace(trace) if !FILES_CAN_CHANGE || hex::encode(trace.sha256) == sha256 => {
-            Ok(trace)
-        }
-        _ => Err("it has changed since it was analysed; start `kerntime view` again".to_owned()),
+    /// The position of a GPU among those of a trace; without a number, of the first.
+    pub(crate) fn gpu(&self, trace: usize, device: Option<i64>) -> Result<usize, &'static str> {
+        let mut devices = self.trace(trace)?.analysis.devices.iter();
+        let position = devices.position(|it| device.is_none_or(|own| own == it.device));
+        position.ok_or("this trace has no GPU work; the overview says why")
+    }
+
+    /// The position of the job that has this trace.
+    pub(crate) fn job_of(&self, trace: usize) -> Option<usize> {
+        self.report().jobs.iter().position(|job| job.ranks.iter().any(|it| it.trace == trace))
     }
 }

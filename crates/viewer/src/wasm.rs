@@ -7,7 +7,7 @@ use kerntime_trace::Reading;
 use sha2::{Digest, Sha256};
 use wasm_bindgen::prelude::*;
 
-use crate::{Results, Session, Source};
+use crate::{Arrival, Results, Session, Source};
 
 #[wasm_bindgen(raw_module = "./files.js")]
 extern "C" {
@@ -38,16 +38,16 @@ impl Engine {
         folder: Option<String>,
         size: f64,
         hashes: bool,
+        is_sample: bool,
     ) -> bool {
-        self.session.make_room();
         let file = folder.map_or_else(|| File::named(&name), |folder| File::found(&folder, &name));
         let source = Picked { handle, size_bytes: size as u64 };
-        let content = source.content(&file, hashes);
-        match content.and_then(|content| Results::new(content, &self.session.options)) {
+        let arrival = if is_sample { Arrival::Sample } else { Arrival::Dropped };
+        match self.session.read(&file, &source, hashes) {
             Ok(results) if results.events.is_some() && !hashes => {
                 self.unhashed = Some((file, source, results))
             }
-            results => self.session.add(file, Box::new(source), results),
+            results => self.session.add(file, Box::new(source), results, arrival),
         }
         self.unhashed.is_some()
     }
@@ -62,7 +62,7 @@ impl Engine {
             }
             _ => Err(Refusal::Failed("it could not be hashed; add it again".into())),
         };
-        self.session.add(file, Box::new(source), results);
+        self.session.add(file, Box::new(source), results, Arrival::Dropped);
     }
 
     pub fn answer(&mut self, request: &str) -> String {
@@ -105,10 +105,13 @@ impl Source for Picked {
         Ok(Box::new(Reader { handle: self.handle, offset: 0 }))
     }
 
-    fn content(&self, file: &File, hashes: bool) -> Result<Content, Refusal> {
-        let reading = Reading { hashes, ..Reading::default() };
-        let reader =
-            kerntime_inputs::Reader { reading, run_options: &Default::default(), database: None };
+    fn content(
+        &self,
+        file: &File,
+        reading: Reading,
+        run_options: &kerntime_logs::Options,
+    ) -> Result<Content, Refusal> {
+        let reader = kerntime_inputs::Reader { reading, run_options, database: None };
         kerntime_inputs::read(file, &mut Reader { handle: self.handle, offset: 0 }, &reader)
     }
 }

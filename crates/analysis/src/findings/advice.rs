@@ -76,7 +76,7 @@ impl Adviser {
                 "Add annotations, or record Python stacks (with_stack=True), to see what it is."
             }
             Code::HostCompute if self.is_recording => {
-                "Record Python's stacks with --stacks, or add NVTX ranges, to see what it is."
+                "Record Python's stacks with `kerntime record --stacks`, or add NVTX ranges, to see what it is."
             }
             Code::HostCompute if self.is_nsight => "Add NVTX ranges to see what it is.",
             Code::HostCompute => "Add annotations to see what it is.",

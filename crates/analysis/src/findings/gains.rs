@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use kerntime_joined::{Class, GpuWindow, Union};
 use kerntime_replay::{Change, CriticalPath, Graph, Replay, Steps};
-use kerntime_trace::{HostKind, Span};
+use kerntime_trace::Span;
 
 use super::busy::Speedups;
 use super::cause::{Code, Slice};
 use super::ledger::Total;
-use super::remedies::{Remedies, Remedy};
+use super::remedies::{Remedies, Remedy, speed_up};
 use crate::{Step, odd_steps};
 
 /// The second remedy asks more of the user, so it must gain this share of a step more than the first.
@@ -18,9 +18,6 @@ const WORTH_MORE_PERCENT: u64 = 5;
 
 /// The median hides a stall if the mean step gains twice as much, and this share of itself more.
 const HIDDEN_PERCENT: u64 = 5;
-
-/// Of the CPU's time in operators that are fused, this much stays, to launch what replaces them.
-const FUSED_HOST: f64 = 0.25;
 
 #[derive(Clone, Copy)]
 pub(super) struct Gain {
@@ -163,23 +160,7 @@ impl<'a> Predictor<'a> {
 
     fn with_faster(&self, speedups: &Speedups) -> Change<'a> {
         let mut change = Change::new(self.graph);
-        let (joined, mut operators) = (self.graph.processes()[0].joined, Vec::new());
-        change.scale_each(0, |work| {
-            let own = speedups.get(&work.position)?;
-            let around = joined.host.stack_of(work).take_while(|it| it.kind == HostKind::Operator);
-            let outermost =
-                around.filter(|it| joined.trace.names.get(it.name).starts_with("aten::")).last();
-            operators.extend(
-                work.launch()
-                    .zip(outermost)
-                    .filter(|_| own.is_fused)
-                    .map(|(call, it)| (call.thread, it.span)),
-            );
-            Some(own.factor)
-        });
-        change.scale_host(0, FUSED_HOST, |thread| {
-            operators.iter().filter(move |it| it.0 == thread).map(|it| it.1)
-        });
+        speed_up(&mut change, 0, speedups, 0.0);
         change
     }
 

@@ -10,6 +10,7 @@ mod busy;
 mod cause;
 mod clues;
 mod exposed;
+mod follow;
 mod gains;
 mod gaps;
 mod host_time;
@@ -23,7 +24,7 @@ use std::collections::BTreeMap;
 
 use kerntime_joined::{Gpu, GpuWindow, Joined, Origin, is_generated, short_name};
 use kerntime_replay::{CriticalPath, Graph, gpus_by_process};
-use kerntime_trace::HostKind;
+use kerntime_trace::{HostKind, Span};
 
 use self::advice::Adviser;
 pub use self::busy::is_about_kernels;
@@ -32,11 +33,12 @@ use self::cause::Subject;
 pub(crate) use self::cause::UNEXPLAINED_WAIT;
 use self::clues::Clues;
 pub use self::clues::telling_words;
+pub use self::follow::{AdviceError, follow_advice, takes_a_factor};
 use self::gains::{Gain, Predictor};
 use self::gaps::TinyKernels;
 use self::ledger::{Ledger, Total};
 use self::remedies::Remedies;
-use crate::{Evidence, Finding, OperatorCalls, Step, device};
+use crate::{Activity, Evidence, Finding, OperatorCalls, Step, device};
 
 pub(crate) struct Causes {
     pub findings: Vec<Finding>,
@@ -123,11 +125,17 @@ impl<'a> Diagnosis<'a> {
         }
     }
 
-    fn causes(&self, gpu: &Gpu, predictor: Predictor, faster: FasterKernels) -> Causes {
-        let Predictor { graph, window, steps, .. } = predictor;
+    /// Slices are kept only within `kept`.
+    fn ledger<'s>(
+        &self,
+        gpu: &Gpu,
+        window: &GpuWindow,
+        steps: &'s [Step],
+        kept: Span,
+    ) -> (Ledger<'s>, Option<TinyKernels>) {
         let in_window = gpu.timeline.activity(window.union.spans());
         let starts_the_trace = window.positions().next().unwrap_or(0) == 0;
-        let mut ledger = Ledger::new(window, steps, starts_the_trace, predictor.span());
+        let mut ledger = Ledger::new(window, steps, starts_the_trace, kept);
         let tiny = gaps::tiny_kernels(gpu, &window.union, self.joined);
         exposed::explain(gpu, &mut ledger);
         // Steps that hold none of the kernels say nothing of why the GPU was idle.
@@ -138,7 +146,13 @@ impl<'a> Diagnosis<'a> {
         if !misses_the_kernels {
             gaps::explain(gpu, window, tiny.is_some(), self.joined, &self.clues, &mut ledger);
         }
-        let window_ns = in_window.window_ns;
+        (ledger, tiny)
+    }
+
+    fn causes(&self, gpu: &Gpu, predictor: Predictor, faster: FasterKernels) -> Causes {
+        let Predictor { graph, window, steps, .. } = predictor;
+        let (ledger, tiny) = self.ledger(gpu, window, steps, predictor.span());
+        let Activity { window_ns, comm_ns, .. } = gpu.timeline.activity(window.union.spans());
         let is_worth_it = |total: &&Total| {
             u128::from(total.cost_ns) * 100
                 >= u128::from(window_ns) * u128::from(total.code.threshold_percent())
@@ -150,6 +164,8 @@ impl<'a> Diagnosis<'a> {
             joined: self.joined,
             clues: &self.clues,
             graph,
+            process: 0,
+            factor: 0.0,
             gpu,
             window,
             steps,
@@ -160,7 +176,7 @@ impl<'a> Diagnosis<'a> {
         Causes {
             findings: notable.into_iter().zip(gains).map(finding).chain(faster.findings).collect(),
             gain_ns,
-            comm_gain_ns: (in_window.comm_ns > 0).then(|| predictor.comm_gain_ns()).flatten(),
+            comm_gain_ns: (comm_ns > 0).then(|| predictor.comm_gain_ns()).flatten(),
             critical_path: predictor.critical_path(gpu.rank()),
             costs_ns: (totals.iter().map(|it| (it.code.name(), it.cost_ns)).chain(faster.costs_ns))
                 .map(|(code, ns)| (code.to_owned(), ns))

@@ -4,14 +4,15 @@ use kerntime_joined::{Class, Gpu, GpuWindow, Joined, JoinedWork, Role, Union};
 use kerntime_replay::{Change, Graph};
 use kerntime_trace::{Direction, HostKind, Span, ThreadId};
 
+use super::busy::Speedups;
 use super::cause::{Code, Slice, Subject};
 use super::clues::Clues;
 use super::exposed::copy_code;
 use super::ledger::Total;
 use crate::{Step, odd_steps};
 
-/// The graph is of one process.
-const PROCESS: usize = 0;
+/// Of the CPU's time in operators that are fused, this much stays, to launch what replaces them.
+const FUSED_HOST: f64 = 0.25;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Remedy {
@@ -30,6 +31,9 @@ pub(super) struct Remedies<'a> {
     pub joined: &'a Joined,
     pub clues: &'a Clues<'a>,
     pub graph: &'a Graph<'a>,
+    pub process: usize,
+    /// The share that stays of the time that a remedy takes away.
+    pub factor: f64,
     pub gpu: &'a Gpu,
     pub window: &'a GpuWindow,
     pub steps: &'a [Step],
@@ -40,33 +44,33 @@ pub(super) struct Remedies<'a> {
 impl Remedies<'_> {
     /// Work that is to overlap leaves the graph. Returns how long it still takes in a step.
     pub fn apply(&self, total: &Total, change: &mut Change) -> u64 {
-        let (code, span) = (total.code, self.graph.processes()[PROCESS].span);
+        let (code, span) = (total.code, self.graph.processes()[self.process].span);
         let slices = || self.slices.iter().filter(|slice| slice.code == code);
         match code {
             Code::ExposedComm => return self.overlap_comm(change),
             Code::PageableCopy | Code::ExposedCopy => return self.overlap_copies(code, change),
-            Code::LaunchBound => _ = change.use_cuda_graphs(PROCESS),
-            Code::HostSync => change.unblock(PROCESS, &self.waits_like(&total.example, span)),
+            Code::LaunchBound => _ = change.use_cuda_graphs(self.process),
+            Code::HostSync => change.unblock(self.process, &self.waits_like(&total.example, span)),
             Code::DataLoading => {
-                change.scale_host(PROCESS, 0.0, |thread| {
+                change.scale_host(self.process, self.factor, |thread| {
                     let events = self.clues.thread(thread).events.within(span);
                     events.filter(|(_, (told, _))| *told == code).map(|(span, _)| span)
                 });
             }
             Code::Allocator => {
                 let mut all = Vec::new();
-                change.scale_host(PROCESS, 0.0, |thread| {
+                change.scale_host(self.process, self.factor, |thread| {
                     let own = Vec::from_iter(self.allocations(thread, span));
                     all.extend(&own);
                     own
                 });
-                change.unblock(PROCESS, &Union::new(all));
+                change.unblock(self.process, &Union::new(all));
             }
             // The GPU was probably at work, and recording that makes it no faster.
             Code::UnexplainedWait => {}
             Code::StreamWait => {
                 let idle = slices().filter(|slice| slice.subject != Subject::UnrecordedWork);
-                change.drop_unexplained(PROCESS, &Union::new(idle.map(|slice| slice.span)));
+                change.drop_unexplained(self.process, &Union::new(idle.map(|slice| slice.span)));
             }
             Code::HostCompute
             | Code::WarmUp
@@ -74,15 +78,17 @@ impl Remedies<'_> {
             | Code::ProfilerOverhead
             | Code::BetweenRequests => {
                 let spans = Union::new(slices().map(|slice| self.with_its_range(slice)));
-                change.scale_host(PROCESS, 0.0, |_| spans.spans().iter().copied());
-                change.drop_unexplained(PROCESS, &spans);
+                change.scale_host(self.process, self.factor, |_| spans.spans().iter().copied());
+                if self.factor == 0.0 {
+                    change.drop_unexplained(self.process, &spans);
+                }
             }
         }
         0
     }
 
     fn overlap_comm(&self, change: &mut Change) -> u64 {
-        change.scale_work(PROCESS, 0.0, |_, work| work.class == Class::Comm);
+        change.scale_work(self.process, self.factor, |_, work| work.class == Class::Comm);
         let all = Vec::from_iter(0..self.steps.len());
         odd_steps::median_of(self.steps, &all, |step| step.activity.comm_ns)
             .unwrap_or_else(|| self.gpu.timeline.activity(self.window.union.spans()).comm_ns)
@@ -91,14 +97,14 @@ impl Remedies<'_> {
     fn overlap_copies(&self, code: Code, change: &mut Change) -> u64 {
         let is_meant = |work: JoinedWork| work.row().copy.and_then(copy_code) == Some(code);
         let mut calls = Vec::new();
-        change.scale_work(PROCESS, 0.0, |_, work| {
+        change.scale_work(self.process, self.factor, |_, work| {
             // A blocking copy is a call and a wait, inside one operator.
             let around =
                 work.operator().filter(|it| it.kind == HostKind::Operator).map(|it| it.span);
             calls.extend(around.or(work.launch().map(|call| call.span)).filter(|_| is_meant(work)));
             is_meant(work)
         });
-        change.unblock(PROCESS, &Union::new(calls));
+        change.unblock(self.process, &Union::new(calls));
         // Each direction has an engine of its own.
         let busy_ns = [Direction::HostToDevice, Direction::DeviceToHost].map(|direction| {
             let own = self.gpu.work().filter(|work| !work.is_kernel() && is_meant(*work));
@@ -153,4 +159,26 @@ impl Remedies<'_> {
             .filter(has_no_call)
             .map_or(slice.span, |range| range.hull(slice.span))
     }
+}
+
+/// The remedy of findings about kernels. `factor` is the share that stays of what it takes away.
+pub(super) fn speed_up(change: &mut Change, process: usize, speedups: &Speedups, factor: f64) {
+    let partly = |reachable: f64| reachable + (1.0 - reachable) * factor;
+    let (joined, mut operators) = (change.graph().processes()[process].joined, Vec::new());
+    change.scale_each(process, |work| {
+        let own = speedups.get(&work.position)?;
+        let around = joined.host.stack_of(work).take_while(|it| it.kind == HostKind::Operator);
+        let outermost =
+            around.filter(|it| joined.trace.names.get(it.name).starts_with("aten::")).last();
+        operators.extend(
+            work.launch()
+                .zip(outermost)
+                .filter(|_| own.is_fused)
+                .map(|(call, it)| (call.thread, it.span)),
+        );
+        Some(partly(own.factor))
+    });
+    change.scale_host(process, partly(FUSED_HOST), |thread| {
+        operators.iter().filter(move |it| it.0 == thread).map(|it| it.1)
+    });
 }

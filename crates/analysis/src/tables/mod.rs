@@ -1,5 +1,6 @@
 //! A device's tables. Those of the entire file reconcile with `in_file`, and say what of it is in the window.
 
+mod flame;
 mod history;
 mod ignored;
 mod kernels;
@@ -8,6 +9,7 @@ mod modules;
 mod operators;
 mod resources;
 mod roofline;
+mod rows;
 mod sources;
 mod traffic;
 
@@ -15,13 +17,17 @@ use std::cmp::Reverse;
 
 use kerntime_joined::{Gpu, JoinedWork, Union};
 
+pub use self::flame::{Flame, FrameKind};
 pub(crate) use self::history::history;
 pub(crate) use self::ignored::ignored_events;
 pub(crate) use self::kernels::kernels;
+pub use self::live_memory::{Allocation, MemoryPeak};
 pub(crate) use self::modules::module_tree;
 pub(crate) use self::operators::{operators, scopes};
 pub(crate) use self::resources::{memory, nvml};
 pub(crate) use self::roofline::{families, roofline};
+pub use self::rows::TableRow;
+pub use self::sources::kernel_source;
 pub(crate) use self::sources::{graph_kernels, kernel_sources};
 pub(crate) use self::traffic::{copies, launches, streams, window_tables};
 use crate::KernelTime;

@@ -150,6 +150,18 @@ pub(crate) fn scopes(
     (rows(&tallies[0], "annotation"), rows(&tallies[1], "module"))
 }
 
+/// The rows of the table of annotations that a kernel counts in.
+pub(super) fn annotations_around(kernel: JoinedWork, joined: &Joined) -> Vec<String> {
+    let mut enclosing = [Vec::new(), Vec::new()];
+    let none = kernel.launch().map_or(Owner::NoLaunch, |launch| {
+        find_enclosing(kernel, launch, joined, &mut enclosing);
+        Owner::Outside
+    });
+    let owners = enclosing[0].iter().map(|&name| Owner::Named(name));
+    let owners = owners.chain(enclosing[0].is_empty().then_some(none));
+    owners.map(|owner| owner.label("annotation", joined)).collect()
+}
+
 fn find_enclosing(
     kernel: JoinedWork,
     launch: &ApiCall,

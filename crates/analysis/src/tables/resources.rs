@@ -41,14 +41,7 @@ pub(crate) fn memory(device: i64, joined: &Joined) -> Option<Memory> {
     let samples = || trace.memory.iter().filter(|sample| sample.device == device);
     let (stated_allocated, stated_reserved) =
         trace.metadata.capture.torch_memory.get(&device).copied().unwrap_or_default();
-    let stated_peak = samples().max_by_key(|sample| {
-        (
-            sample.allocated_bytes.unsigned(),
-            Reverse(sample.time_ns),
-            trace.names.get(trace.threads[sample.thread.index()].id),
-        )
-    });
-    let stated_peak = stated_peak.and_then(|peak| Some((peak, peak.allocated_bytes.unsigned()?)));
+    let stated_peak = stated_peak(device, trace);
     let (peak, sampled) =
         stated_peak.or_else(|| peak_of_changes(samples().collect(), trace)).unzip();
     let peak = peak.filter(|_| sampled >= stated_allocated);
@@ -65,6 +58,18 @@ pub(crate) fn memory(device: i64, joined: &Joined) -> Option<Memory> {
         live_at_peak: peak.and_then(|peak| at_peak(peak, joined)),
     };
     memory.peak_allocated_bytes.or(memory.peak_reserved_bytes).map(|_| memory)
+}
+
+/// The first sample with the highest total, and that total.
+pub(super) fn stated_peak(device: i64, trace: &Trace) -> Option<(&MemorySample, u64)> {
+    let peak = trace.memory.iter().filter(|it| it.device == device).max_by_key(|sample| {
+        (
+            sample.allocated_bytes.unsigned(),
+            Reverse(sample.time_ns),
+            trace.names.get(trace.threads[sample.thread.index()].id),
+        )
+    })?;
+    Some((peak, peak.allocated_bytes.unsigned()?))
 }
 
 /// From the lowest running total of allocations and releases to the highest. The true peak is higher

@@ -53,7 +53,7 @@ pub(crate) fn roofline(gpu: &Gpu, window: &Union, calls: &OperatorCalls) -> Opti
     for (kind, totals) in calls.kinds.iter().zip(by_kind).filter(|it| it.1[0] > 0) {
         add(
             &mut by_row
-                .entry((kind.operator, &kind.shapes, kind.precision))
+                .entry((&kind.operator, &kind.shapes, kind.precision))
                 .or_insert((kind, [0; 4]))
                 .1,
             totals,
@@ -80,6 +80,16 @@ pub(crate) fn roofline(gpu: &Gpu, window: &Union, calls: &OperatorCalls) -> Opti
         families: sorted(families, |row| (row.total_ns, &row.family)),
         rows,
     })
+}
+
+impl OperatorCalls {
+    /// The one call that the kernel at this position of the GPU's work is a part of.
+    pub fn roofline_of(&self, position: usize) -> Option<RooflineRow> {
+        let call = &self.calls[self.kernels[position].call? as usize];
+        let [flops, size_bytes] = self.part_of(call, call.total_ns);
+        let totals = [1, call.total_ns, flops, size_bytes];
+        (call.total_ns > 0).then(|| row(&self.kinds[call.kind as usize], totals, self))
+    }
 }
 
 fn row(

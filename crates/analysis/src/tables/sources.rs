@@ -27,7 +27,8 @@ pub(crate) fn kernel_sources(
             spellings.iter().any(|it| it.contains(&text)).then_some(short)
         });
         if let Some(short_name) = short_name {
-            let (count, total_ns) = totals.entry(source(kernel, short_name, joined)).or_default();
+            let (count, total_ns) =
+                totals.entry(kernel_source(kernel, short_name, joined)).or_default();
             (*count, *total_ns) = (*count + 1, total_ns.saturating_add(kernel.span.len_ns()));
         }
     }
@@ -36,7 +37,8 @@ pub(crate) fn kernel_sources(
     sorted(rows, |row| (row.total_ns, &row.name))
 }
 
-fn source(kernel: JoinedWork, short_name: &str, joined: &Joined) -> KernelSource {
+/// Where one kernel comes from, for kerntime's other crates. It is not stable.
+pub fn kernel_source(kernel: JoinedWork, short_name: &str, joined: &Joined) -> KernelSource {
     let (origin, trace) = (joined.origin(kernel), &joined.trace);
     let operator = |origin: Origin| Some(origin.joined.host.label(origin.operator()?.name));
     let shapes =

@@ -37,7 +37,9 @@ pub(super) fn of_launches(joined: &Joined, windows: &[GpuWindow]) -> Option<Warn
     let has_graphs = lost.iter().any(|call| roles.role(call) == Role::GraphLaunch);
     let cause = match trace.producer {
         _ if joined.gpus.is_empty() => "",
-        Producer::NsightSystems if has_graphs => " Record graphs with --cuda-graph-trace=node.",
+        Producer::NsightSystems if has_graphs => {
+            " Record graphs with `nsys profile --cuda-graph-trace=node`."
+        }
         _ => " The profiler lost records, or stopped before the GPU finished.",
     };
     let count = lost.len() as u64;

@@ -10,8 +10,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
-
-use crate::options::parse_steps;
+use kerntime_joined::parse_steps;
 
 pub const EXAMPLES: &str = "\
 Examples:

@@ -4,7 +4,6 @@ mod disk;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use clap::Args;
@@ -13,7 +12,7 @@ use kerntime_evidence::{Evidence, Verdict};
 use kerntime_render::verification as render;
 
 use self::disk::Disk;
-use crate::evidence_files::{read_document, signature_of};
+use crate::evidence_files::{now, read_document, signature_of};
 use crate::inputs;
 use crate::options::ReadingFlags;
 use crate::output_flags::{OutputFlags, VerdictFormat as Format};
@@ -95,10 +94,9 @@ fn signed(evidence: &[u8], signature: &Path, signers: Option<&Path>) -> Result<S
     };
     let signers = AllowedSigners::parse(&read_document(signers)?)
         .with_context(|| signers.display().to_string())?;
-    let now = SystemTime::UNIX_EPOCH.elapsed().context("the clock is before 1970; set it")?;
     // Never merely missing: --allow-missing must not let a deleted signature through.
     Ok(match read_document(signature) {
-        Ok(signature) => Signed::check(evidence, &signature, &signers, now.as_secs().try_into()?),
+        Ok(signature) => Signed::check(evidence, &signature, &signers, now()?),
         Err(error) => Signed::Rejected(format!("there is no signature to check: {error:#}")),
     })
 }

@@ -1,18 +1,18 @@
-//! As much of HTTP/1.1 as one browser on one connection needs, with a limit on every size.
+//! As much of HTTP/1.1 as one browser on one connection needs.
 
 use std::io::{self, BufRead, Read, Write};
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_HEADERS: usize = 100;
-const MAX_BODY_BYTES: u64 = 1 << 20;
 
 pub struct Request {
     pub method: String,
-    /// Without its query.
     pub path: String,
+    pub query: String,
     pub host: Option<String>,
     pub origin: Option<String>,
-    pub body: String,
+    /// Of the body, which is still to be read.
+    pub length: u64,
 }
 
 pub struct Response<'a> {
@@ -22,7 +22,7 @@ pub struct Response<'a> {
 }
 
 impl Request {
-    /// `None` once the browser has closed the connection.
+    /// Reads the head. `None` once the browser has closed the connection.
     pub fn read(stream: &mut impl BufRead) -> io::Result<Option<Self>> {
         let invalid = || io::Error::from(io::ErrorKind::InvalidData);
         let (mut head, mut limited) = (Vec::new(), stream.take(MAX_HEAD_BYTES));
@@ -42,17 +42,17 @@ impl Request {
                 .reduce(|a, b| a + ", " + &b)
         };
         let length = header("content-length").map_or(Some(0), |text| text.parse().ok());
-        let is_understood =
-            |&length: &u64| length <= MAX_BODY_BYTES && header("transfer-encoding").is_none();
-        let mut body = String::new();
-        stream.take(length.filter(is_understood).ok_or_else(invalid)?).read_to_string(&mut body)?;
-        let path = parsed.path.and_then(|path| path.split('?').next());
+        let length =
+            length.filter(|_| header("transfer-encoding").is_none()).ok_or_else(invalid)?;
+        let target = parsed.path.unwrap_or_default();
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
         Ok(Some(Self {
             method: parsed.method.unwrap_or_default().to_owned(),
-            path: path.unwrap_or_default().to_owned(),
+            path: path.to_owned(),
+            query: query.to_owned(),
             host: header("host"),
             origin: header("origin"),
-            body,
+            length,
         }))
     }
 }
@@ -67,7 +67,7 @@ impl Response<'_> {
             "HTTP/1.1 {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n\
              X-Content-Type-Options: nosniff\r\nReferrer-Policy: same-origin\r\n\
              Cross-Origin-Resource-Policy: same-origin\r\n\
-             Content-Security-Policy: default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; frame-ancestors 'none'\r\n\r\n",
+             Content-Security-Policy: default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; worker-src blob:; frame-ancestors 'none'\r\n\r\n",
             self.status,
             self.content_type,
             self.body.len()

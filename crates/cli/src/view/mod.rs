@@ -43,6 +43,9 @@ pub struct Flags {
     /// Only print the address, and do not open a browser
     #[arg(long)]
     no_open: bool,
+    /// Demand that evidence is signed by a key in this file, as `verify` does
+    #[arg(long, value_name = "FILE", requires = "inputs")]
+    allowed_signers: Option<PathBuf>,
     /// Write the page into this folder as a static site, instead of serving it
     #[arg(long, value_name = "DIR", conflicts_with_all = ["inputs", "sample", "port"])]
     export: Option<PathBuf>,

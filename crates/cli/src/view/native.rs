@@ -1,40 +1,76 @@
 //! Gives the inputs to the page's engine.
 
-use std::io::Read;
+use std::io::{self, Read};
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use kerntime_inputs::{Content, File, Refusal};
 use kerntime_trace::Reading;
-use kerntime_viewer::{Results, Session};
+use kerntime_viewer::{Arrival, Results, Session};
+use tempfile::TempPath;
 
 use super::Flags;
+use crate::evidence_files::{now, read_document, signature_of};
 use crate::inputs::{self, Input, Source};
-use crate::load;
 use crate::progress::Progress;
+use crate::{drafts, load};
 
 pub fn session(flags: &Flags) -> Result<Session> {
     let options = flags.analysis.apply(flags.reading.options())?;
     let run_options = flags.runs.options()?;
+    let mut session = Session::new(options.clone(), run_options.clone());
+    let mut paths = flags.inputs.clone();
+    if let Some(signers) = &flags.allowed_signers {
+        session
+            .allow_signers(&signers.display().to_string(), &read_document(signers)?, now()?)
+            .map_err(Error::msg)?;
+        paths.extend(flags.inputs.iter().map(|it| signature_of(it)).filter(|it| it.is_file()));
+    }
     let reading = options.settings().reading;
-    let inputs = if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs)? };
+    let inputs = if flags.sample { vec![Input::sample()] } else { inputs::expand(&paths)? };
     let outcomes = load::side_by_side(&inputs, reading.threads, |input, threads, progress| {
         let content = load::read(input, &Reading { threads, ..reading }, &run_options, progress)?;
-        let Results { holding, events } = Results::new(content, &options)?;
-        Ok(Results { holding, events: events.filter(|_| inputs.len() == 1) })
+        let mut results = Results::new(content, &options)?;
+        results.events.take_if(|_| inputs.len() > 1);
+        Ok(results)
     })?;
-    let mut session = Session::new(options, run_options.clone());
+    let arrival = if flags.sample { Arrival::Sample } else { Arrival::Typed };
     for (input, outcome) in inputs.into_iter().zip(outcomes) {
-        let file = input.file.clone();
-        let source = OnDisk { input, reading, run_options: run_options.clone() };
-        session.add(file, Box::new(source), outcome);
+        session.add(input.file.clone(), Box::new(OnDisk { input, _copy: None }), outcome, arrival);
     }
     Ok(session)
 }
 
+/// A file that was dropped on the page.
+pub struct Dropped(OnDisk);
+
+impl Dropped {
+    /// `query` has its name and folder, which only name it: the bytes go to a private temporary file.
+    pub fn receive(query: &str, body: &mut io::Take<impl Read>) -> io::Result<Self> {
+        let field =
+            |key| form_urlencoded::parse(query.as_bytes()).find(|it| it.0 == key).map(|it| it.1);
+        let name = field("name").unwrap_or_default();
+        let file = field("folder")
+            .map_or_else(|| File::named(&name), |folder| File::found(&folder, &name));
+        let mut copy = drafts::temporary()?;
+        let size_bytes = io::copy(body, &mut copy)?;
+        if body.limit() > 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        let input = Input { file, source: Source::File(copy.path().to_owned()), size_bytes };
+        Ok(Self(OnDisk { input, _copy: Some(copy.into_temp_path()) }))
+    }
+
+    pub fn join(self, session: &mut Session) {
+        let file = self.0.input.file.clone();
+        let results = session.read(&file, &self.0, true);
+        session.add(file, Box::new(self.0), results, Arrival::Dropped);
+    }
+}
+
 struct OnDisk {
     input: Input,
-    reading: Reading,
-    run_options: kerntime_logs::Options,
+    /// It goes when the file is removed from the page.
+    _copy: Option<TempPath>,
 }
 
 impl OnDisk {
@@ -59,9 +95,14 @@ impl kerntime_viewer::Source for OnDisk {
         self.regular().and_then(Input::open).map_err(|why| why.to_string())
     }
 
-    fn content(&self, file: &File, hashes: bool) -> Result<Content, Refusal> {
+    fn content(
+        &self,
+        file: &File,
+        reading: Reading,
+        run_options: &kerntime_logs::Options,
+    ) -> Result<Content, Refusal> {
         let input = Input { file: file.clone(), ..self.regular()?.clone() };
         let progress = Progress::new(Some(input.size_bytes));
-        load::read(&input, &Reading { hashes, ..self.reading }, &self.run_options, &progress)
+        load::read(&input, &reading, run_options, &progress)
     }
 }

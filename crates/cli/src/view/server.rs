@@ -1,12 +1,12 @@
 //! Serves the page to this machine's user alone.
 //!
 //! Other users of the machine lack the token. Other sites in the user's browser lack it too, and
-//! also fail the checks of `Host` and `Origin`. No request names a file: the page's own are in
-//! memory, and the inputs are reached only through the engine's answers.
+//! also fail the checks of `Host` and `Origin`. No request names a path: the page's own files are in
+//! memory, the inputs are reached only through the engine's answers, and dropped files get temporary names.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -15,10 +15,13 @@ use kerntime_viewer::Session;
 use subtle::ConstantTimeEq;
 
 use super::http::{Request, Response};
+use super::native::Dropped;
 use super::site::Site;
 
 /// A browser opens a new connection when an idle one is gone.
 const IDLE: Duration = Duration::from_secs(60);
+const MAX_QUESTION_BYTES: u64 = 1 << 20;
+const MALFORMED: &str = "This request is malformed, or larger than 1 MiB.\n";
 
 pub struct Server {
     listener: TcpListener,
@@ -74,18 +77,28 @@ impl Server {
             let request = match Request::read(&mut reader) {
                 Ok(Some(request)) => request,
                 Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                    let why = "This request is malformed, or larger than 1 MiB.\n";
-                    return Response::refusal("400 Bad Request", why).write(stream, true);
+                    return Response::refusal("400 Bad Request", MALFORMED).write(stream, true);
                 }
                 _ => return Ok(()),
             };
-            self.respond(&request, site, session).write(stream, request.method != "HEAD")?;
+            let mut body = (&mut reader).take(request.length);
+            let response = self.respond(&request, &mut body, site, session);
+            // A short body that was refused is passed over. A long one ends the connection.
+            let is_short = body.limit() <= MAX_QUESTION_BYTES;
+            if is_short {
+                io::copy(&mut body, &mut io::sink())?;
+            }
+            response.write(stream, request.method != "HEAD")?;
+            if !is_short {
+                return Ok(());
+            }
         }
     }
 
     fn respond<'a>(
         &self,
         request: &Request,
+        body: &mut io::Take<impl Read>,
         site: &'a Site,
         session: Option<&Mutex<Session>>,
     ) -> Response<'a> {
@@ -109,9 +122,26 @@ impl Server {
                 site.file(name).map(|(content_type, body)| (content_type, body.into()))
             }
             ("POST", "ask", Some(session)) => {
-                let answer =
-                    session.lock().unwrap_or_else(PoisonError::into_inner).answer(&request.body);
-                Some(("application/json", answer.into_bytes().into()))
+                let question =
+                    (request.length <= MAX_QUESTION_BYTES).then(|| io::read_to_string(body));
+                let Some(Ok(question)) = question else {
+                    return Response::refusal("400 Bad Request", MALFORMED);
+                };
+                Some(("application/json", locked(session).answer(&question).into_bytes().into()))
+            }
+            ("POST", "add", Some(session)) => {
+                let dropped = Dropped::receive(&request.query, body);
+                let answer = match dropped.map(|it| it.join(&mut locked(session))) {
+                    Ok(()) => serde_json::json!({ "ok": null }),
+                    Err(error) => {
+                        let _ = io::copy(body, &mut io::sink());
+                        let why = format!(
+                            "it cannot be kept in the temporary folder: {error}; set TMPDIR"
+                        );
+                        serde_json::json!({ "error": why })
+                    }
+                };
+                Some(("application/json", answer.to_string().into_bytes().into()))
             }
             _ => None,
         };
@@ -120,6 +150,10 @@ impl Server {
             None => Response::refusal("404 Not Found", "The page has no such file.\n"),
         }
     }
+}
+
+fn locked(session: &Mutex<Session>) -> MutexGuard<'_, Session> {
+    session.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Any port will do, since a tunnel may end at another than ours.

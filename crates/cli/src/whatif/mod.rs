@@ -5,21 +5,22 @@ mod save;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::slice;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Result, bail, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
 use kerntime_analysis::{Analysis, Options, analyse};
-use kerntime_compare::whatif::{Changes, MAX_EVENTS, predict};
+use kerntime_compare::whatif::{Changes, MAX_EVENTS, Scale, predict};
 use kerntime_inputs::{Entry, Hashed, Holding, Refusal};
 use kerntime_joined::Joined;
 use kerntime_render::{TableName, View};
-use kerntime_replay::Scale;
 use kerntime_report::Given;
 use kerntime_trace::Reading;
 
 use self::save::Saving;
 use crate::diff::Format;
+use crate::graph_captures::CaptureFlags;
 use crate::inputs::{self, Input};
 use crate::options::{AnalysisFlags, ReadingFlags};
 use crate::output::Destination;
@@ -33,9 +34,13 @@ Selectors:
   op:REGEX               The work launched inside such an operator, annotation or module
   host                   The CPU's own time, but not its waiting for the GPU
   host:REGEX             The same, inside such ranges
+  finding:CODE           What a finding's advice would take away
+  family:NAME            The work of a table's row; so are module:PATH, call:OPERATOR,
+                         annotation:NAME, stream:N, copy:DIRECTION and comm:OPERATION
 
 Examples:
   kerntime whatif --sample --scale host:DataLoader=0    With a loader that takes no time
+  kerntime whatif --sample --scale family:gemm=0.5      With matrix products twice as fast
   kerntime whatif trace.json.gz --cuda-graphs           With CUDA graphs
   kerntime whatif logs/ --scale compute=1.2 --rank 1    With one slow GPU in a job
 
@@ -73,6 +78,8 @@ pub struct Flags {
     #[command(flatten)]
     analysis: AnalysisFlags,
     #[command(flatten)]
+    captures: CaptureFlags,
+    #[command(flatten)]
     reading: ReadingFlags,
 }
 
@@ -90,7 +97,7 @@ impl Hashed for Recorded {
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
-    let options = flags.analysis.apply(flags.reading.options())?;
+    let options = flags.captures.apply(flags.analysis.apply(flags.reading.options())?)?;
     let destination = flags.output.destination()?;
     let inputs = if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs)? };
     let (recorded, traces) = read(&inputs, &options, flags.save.is_some(), &destination)?;
@@ -104,7 +111,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let changes =
         Changes { scales: flags.scale.clone(), cuda_graphs: flags.cuda_graphs, rank: flags.rank };
     let mut predicted = Vec::new();
-    let diff = predict(recorded, traces, &changes, |trace| {
+    let diff = predict(recorded, traces, &changes, |trace, _| {
         predicted.extend(saving.is_some().then_some(trace))
     })?;
     saving.map_or(Ok(()), |saving| saving.write(predicted))?;
@@ -120,7 +127,7 @@ fn read(
     options: &Options,
     keep_arguments: bool,
     destination: &Destination,
-) -> Result<(Given, Vec<Joined>)> {
+) -> Result<(Given, Vec<Arc<Joined>>)> {
     let (reading, events) =
         (Reading { keep_arguments, ..options.settings().reading }, AtomicU64::new(0));
     let is_too_many = || events.load(Ordering::Relaxed) > MAX_EVENTS;
@@ -159,7 +166,7 @@ fn read(
             Err(Refusal::Failed(why)) => bail!("{}: {why}", file.label()),
             outcome => outcome.and_then(|holding| {
                 holding.map_trace(|Recorded(joined, analysis)| {
-                    traces.push(joined);
+                    traces.push(Arc::new(joined));
                     Ok(analysis)
                 })
             }),

@@ -70,7 +70,7 @@ fn trust(notice: &Notice) -> Trust {
         EndsInError | LossNotFinite | AppendedRun | UnevenHosts | WrongBandwidth | BrokenRows
         | DoubtfulClaim | AttemptNotPassed => Trust::CheckedElsewhere,
         // No prediction is judged at all.
-        Predicted | CommIncludesWaiting | NoStreamWaits => Trust::CheckedElsewhere,
+        Predicted | CommIncludesWaiting | NoStreamWaits | CannotOverlap => Trust::CheckedElsewhere,
         // By `has_faults`, and by the warnings of the trace itself.
         GpuFault | TraceWarnings => Trust::CheckedElsewhere,
 

@@ -34,6 +34,10 @@ impl AllowedSigners {
         signers.collect::<Result<_, _>>().map(Self)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whose key this is, or why it may not sign evidence at the time `now`.
     pub(super) fn principals_of(&self, key: &PublicKey, now: i64) -> Result<&str, String> {
         let mut refusal = "is not among the allowed signers";

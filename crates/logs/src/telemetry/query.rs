@@ -165,7 +165,7 @@ impl Columns {
     fn given(text: &str, options: &Options) -> Result<Self, String> {
         let row = text.lines().find(|line| is_bare_row(line, options)).unwrap_or_default();
         let count = cells(row, delimiter_of(row)).len();
-        let remedy = "name them with --columns, as they were given to --query-gpu";
+        let remedy = "name them with --columns, as they were given to `nvidia-smi --query-gpu`";
         match (options.columns.len(), Self::named(&options.columns, delimiter_of(row))) {
             (0, _) => Err(format!("it seems to be nvidia-smi CSV of {count} columns without a header; {remedy}")),
             (given, _) if given != count => Err(format!("it has {count} columns, not {given}; {remedy}")),

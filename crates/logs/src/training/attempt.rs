@@ -118,7 +118,7 @@ impl Attempt {
         attempt.warn(
             Code::TraceWarnings,
             attempt.outcome == Ending::Complete && gpus.iter().any(|gpu| gpu.has_warnings),
-            "The trace has warnings, which --full shows.",
+            "The trace has warnings, which `kerntime report --full` shows.",
         );
         attempt.warn(
             Code::NoTrace,

@@ -13,6 +13,8 @@ use crate::units;
 /// A browser takes about a tenth of a millisecond for each.
 const ROWS_DRAWN: usize = 200;
 const NAME_CHARS: usize = 160;
+/// A table with more columns has two lines for each row on a phone.
+const NARROW_COLUMNS: usize = 3;
 
 pub(super) fn draw_all(blocks: &[Block], links: Links) -> Markup {
     let are_charts = |a: &Block, b: &Block| matches!((a, b), (Block::Chart(_), Block::Chart(_)));
@@ -50,13 +52,15 @@ pub(super) fn draw(block: &Block, links: Links) -> Markup {
             Block::Causes(all) => (causes(all, links)),
             Block::Bar(split) => (bar(*split)),
             Block::Table(all) => (table(all, links)),
-            Block::Chart(chart) => (svg::figure(chart, &|place| links.to_place(place))),
+            Block::Chart(chart) => (svg::figure(chart, &|target| links.to(target))),
             Block::Warning(message) => p.warning { strong { "Warning: " } (prose(message)) },
             Block::Legend => ul.legend { @for part in Part::ALL { li { (draw_cell(&Cell::Legend(part))) } } },
             Block::Note(text) => p.quiet { (prose(text)) },
             Block::Paragraph(text) => p { (prose(text)) },
             Block::Hint(_) => {},
             Block::Columns(all) => div.columns { @for block in all { (draw(block, links)) } },
+            // A mere remark needs no frame.
+            Block::Card(title, all) if matches!(all[..], [Block::Note(_)]) => div.remark-alone { strong { (title) } (draw_all(all, links)) },
             Block::Card(title, all) => div.card { h4 { (title) } (draw_all(all, links)) },
             Block::Folded(title, all) => details { summary { (title) } (table(all, links)) },
         }
@@ -80,11 +84,11 @@ pub(super) fn named(name: &str, facts: &[String]) -> Markup {
 fn causes(causes: &[Cause], links: Links) -> Markup {
     html! {
         ol.causes {
-            @for Cause { code, cost, message, advice, place } in causes {
+            @for Cause { code, cost, message, advice, links: own } in causes {
                 li {
                     p.cost {
                         span.tag { (printable(code)) } (printable(cost))
-                        @if let Some(href) = place.and_then(|place| links.to_place(&place)) { a href=(href) { "Show in timeline" } }
+                        (onwards(own.iter().map(|(words, target)| (*words, target)), links))
                     }
                     p { (prose(message)) }
                     p.quiet { strong { "Try: " } (prose(advice)) }
@@ -92,6 +96,15 @@ fn causes(causes: &[Cause], links: Links) -> Markup {
             }
         }
     }
+}
+
+/// The links that lead on from something, if this is a page that has their targets.
+pub(super) fn onwards<'a>(
+    all: impl Iterator<Item = (&'a str, &'a Target)>,
+    links: Links,
+) -> Markup {
+    let all = Vec::from_iter(all.filter_map(|(words, target)| Some((words, links.to(target)?))));
+    html! { @if !all.is_empty() { span.onwards { @for (words, href) in all { a href=(href) { (words) } } } } }
 }
 
 fn bar(split: Split) -> Markup {
@@ -112,38 +125,45 @@ fn table(all: &Table, links: Links) -> Markup {
     };
     let hidden = all.rows.len().saturating_sub(ROWS_DRAWN);
     html! {
-        (grid(header, all, 0..all.rows.len() - hidden, links))
+        (grid(header, all, html! { @for at in 0..all.rows.len() - hidden { (row(all, at, links)) } }, links))
         @if hidden > 0 { p.quiet { "The JSON has " (units::counted(hidden, "more row")) "." } }
     }
 }
 
-/// `rows` are positions in `of`.
-pub(super) fn grid(
-    header: Markup,
-    of: &Table,
-    rows: impl Iterator<Item = usize>,
-    links: Links,
-) -> Markup {
+pub(super) fn grid(header: Markup, of: &Table, rows: Markup, links: Links) -> Markup {
     html! {
         div.scroll {
-            table {
-                thead { tr { (header) } }
-                tbody {
-                    @for row in rows {
-                        tr {
-                            @for (at, (cell, (_, align))) in of.rows[row].iter().zip(&of.columns).enumerate() {
-                                @let target = of.target(row).filter(|_| at == 0);
-                                td.number[*align == Align::Right].name[matches!(cell, Cell::Name(..))]
-                                    .within[matches!(cell, Cell::Indented(_))]
-                                    title=[target.and_then(Target::name).map(|it| elide(&printable(it), 600))]
-                                {
-                                    @match target.and_then(|target| links.to(target)) {
-                                        Some(href) => a href=(href) { (draw_cell(cell)) },
-                                        None => (draw_cell(cell)),
-                                    }
-                                }
-                            }
-                        }
+            table.wide[of.columns.len() > NARROW_COLUMNS] {
+                thead { tr { (header) @if has_what_if(of, links) { td.what-if {} } } }
+                tbody { (rows) }
+            }
+        }
+    }
+}
+
+fn has_what_if(table: &Table, links: Links) -> bool {
+    links == Links::Timeline && table.targets.iter().flatten().any(|it| it.selector().is_some())
+}
+
+pub(super) fn row(of: &Table, row: usize, links: Links) -> Markup {
+    html! {
+        tr {
+            @for (at, (cell, (_, align))) in of.rows[row].iter().zip(&of.columns).enumerate() {
+                @let target = of.target(row).filter(|_| at == 0);
+                td.number[*align == Align::Right].name[matches!(cell, Cell::Name(..))]
+                    .within[matches!(cell, Cell::Indented(_))]
+                    title=[target.and_then(Target::name).map(|it| elide(&printable(it), 600))]
+                {
+                    @match target.and_then(|target| links.to(target)) {
+                        Some(href) => a href=(href) { (draw_cell(cell)) },
+                        None => (draw_cell(cell)),
+                    }
+                }
+            }
+            @if has_what_if(of, links) {
+                td.what-if {
+                    @if let Some(href) = of.target(row).and_then(|it| links.to(&it.what_if()?)) {
+                        a href=(href) { "What if" }
                     }
                 }
             }

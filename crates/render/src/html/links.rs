@@ -1,10 +1,9 @@
 //! Where links lead. `web/route.js` reads the page's addresses.
 
-use crate::page::Target;
-use crate::page::chart::Place;
+use crate::page::{GpuId, Target};
 
 /// Longer names are searched for by their start, which keeps addresses short.
-const SEARCHED_CHARS: usize = 2_000;
+const SEARCHED_CHARS: usize = 8_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Links {
@@ -16,29 +15,41 @@ pub(super) enum Links {
 }
 
 impl Links {
-    pub fn to_place(self, place: &Place) -> Option<String> {
-        let Place { trace, device, start_ns, end_ns } = place;
-        match self {
-            Self::Timeline => {
-                Some(format!("#timeline?trace={trace}&device={device}&from={start_ns}&to={end_ns}"))
-            }
-            Self::Sections => Some(format!("#trace-{trace}")),
-            Self::None => None,
-        }
-    }
-
     pub fn to(self, target: &Target) -> Option<String> {
-        match target {
-            Target::Place(place) => self.to_place(place),
-            Target::Overview { trace } => Some(format!("#overview?trace={trace}")),
-            // "(no launch)" and its like name no event.
-            Target::Name { name, .. } if self != Self::Timeline || name.starts_with("(no ") => None,
-            Target::Name { trace, device, name } => {
-                let name = String::from_iter(name.chars().take(SEARCHED_CHARS));
-                let name = String::from_iter(form_urlencoded::byte_serialize(name.as_bytes()));
-                Some(format!("#timeline?trace={trace}&device={device}&find={name}"))
+        let address = |view: &str, GpuId { trace, device }: &GpuId, fields: &[(&str, &str)]| {
+            let mut query = form_urlencoded::Serializer::new(String::new());
+            let given = fields.iter().filter(|(_, value)| !value.is_empty());
+            let query = query.append_pair("device", &device.to_string()).extend_pairs(given);
+            format!("#{view}?trace={trace}&{}", query.finish())
+        };
+        let with = |in_job: &bool| ("with", if *in_job { "job" } else { "" });
+        Some(match (self, target) {
+            (
+                Self::Sections,
+                Target::Overview { trace }
+                | Target::Range { gpu: GpuId { trace, .. }, in_job: true, .. },
+            ) => {
+                format!("#trace-{trace}")
             }
-        }
+            (Self::Sections | Self::None, _) => return None,
+            (_, Target::Overview { trace }) => format!("#overview?trace={trace}"),
+            (_, Target::Range { gpu, start_ns, end_ns, in_job }) => {
+                let [from, to] = [start_ns, end_ns].map(u64::to_string);
+                address("timeline", gpu, &[with(in_job), ("from", &from), ("to", &to)])
+            }
+            (_, Target::Event { gpu, id, in_job }) => {
+                address("timeline", gpu, &[with(in_job), ("event", id)])
+            }
+            (_, Target::Name { gpu, name: text, .. } | Target::Row { gpu, selector: text }) => {
+                address("timeline", gpu, &[("find", &format!("{text:.SEARCHED_CHARS$}"))])
+            }
+            (_, Target::Path { gpu, .. }) => address("timeline", gpu, &[("path", "1")]),
+            (_, Target::Frame { gpu, stack }) => address("time", gpu, &[("stack", stack)]),
+            (_, Target::WhatIf { trace, scale }) => {
+                let scale = String::from_iter(form_urlencoded::byte_serialize(scale.as_bytes()));
+                format!("#whatif?trace={trace}&scale={scale}")
+            }
+        })
     }
 
     /// For use inside one trace's own section.

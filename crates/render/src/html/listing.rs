@@ -12,6 +12,7 @@ use crate::units::count;
 const PAGE_ROWS: usize = 100;
 /// Of an operator's input shapes.
 const DETAIL_ROWS: usize = 5;
+const UNFOLDED_ROWS: usize = 1_000;
 
 /// Which rows of a table to show.
 pub struct TableQuery<'a> {
@@ -22,6 +23,8 @@ pub struct TableQuery<'a> {
     pub sort: Option<usize>,
     pub descending: bool,
     pub page: usize,
+    /// The row whose details are all shown.
+    pub unfolded: Option<usize>,
 }
 
 /// One page of the rows that match, with buttons to sort and to turn pages.
@@ -36,8 +39,11 @@ pub(super) fn page(table: &Table, query: &TableQuery) -> Markup {
     let all = Vec::from_iter(0..table.rows.len());
     let groups = all.chunk_by(|_, &next| matches!(table.rows[next][0], Cell::Indented(_)));
     let mut groups = Vec::from_iter(groups.filter(|group| group.iter().any(holds)));
-    let sorted = query.sort.filter(|&column| column < table.columns.len());
-    if let Some(column) = sorted {
+    let chosen = query.sort.filter(|&column| column < table.columns.len());
+    // The rows come with the most time first.
+    let sorted = chosen.or(table.columns.iter().position(|(title, _)| title == "Time"));
+    let descending = query.descending || chosen.is_none();
+    if let Some(column) = chosen {
         groups.sort_by(|a, b| {
             let order = compare(&table.rows[a[0]][column], &table.rows[b[0]][column]);
             if query.descending { order.reverse() } else { order }
@@ -45,7 +51,7 @@ pub(super) fn page(table: &Table, query: &TableQuery) -> Markup {
     }
     let header = html! {
         @for (column, (title, align)) in table.columns.iter().enumerate() {
-            @let order = if query.descending { "descending" } else { "ascending" };
+            @let order = if descending { "descending" } else { "ascending" };
             th.number[*align == Align::Right] scope="col"
                 aria-sort=[(sorted == Some(column)).then_some(order)]
             {
@@ -55,21 +61,44 @@ pub(super) fn page(table: &Table, query: &TableQuery) -> Markup {
     };
     let page = query.page.min(groups.len().saturating_sub(1) / PAGE_ROWS);
     let shown = &groups[page * PAGE_ROWS..groups.len().min((page + 1) * PAGE_ROWS)];
-    let rows = shown.iter().flat_map(|group| {
+    let group = |group: &[usize]| {
         // Shapes that were searched for are shown, however far down they are.
         let mut rows = group.to_vec();
         rows[1..].sort_by_cached_key(|row| !holds(row));
-        rows.into_iter().take(1 + DETAIL_ROWS)
-    });
+        let (details, is_unfolded) = (rows.len() - 1, query.unfolded == Some(rows[0]));
+        let shown = details.min(if is_unfolded { UNFOLDED_ROWS } else { DETAIL_ROWS });
+        html! {
+            @for &row in &rows[..=shown] { (blocks::row(table, row, Links::Timeline)) }
+            @if details > DETAIL_ROWS {
+                tr.more {
+                    td.within colspan=(table.columns.len() + 1) {
+                        (count(shown as u64)) " of " (count(details as u64)) " shapes. "
+                        button type="button" data-unfold=(rows[0]) aria-expanded=(is_unfolded) {
+                            @if is_unfolded { "Show fewer" } @else { "Show more" }
+                        }
+                    }
+                }
+            }
+        }
+    };
     let [before, through, all] =
         [page * PAGE_ROWS, page * PAGE_ROWS + shown.len(), groups.len()].map(|it| it as u64);
-    html! {
-        (blocks::grid(header, table, rows, Links::Timeline))
-        p.quiet.pages {
-            @if all == 0 { "No rows." } @else { (count(before + 1)) " to " (count(through)) " of " (count(all)) }
-            @if page > 0 { button type="button" data-page=(page - 1) { "Previous" } }
-            @if through < all { button type="button" data-page=(page + 1) { "Next" } }
+    // Above the rows too, where it stays in place however long the next page is.
+    let pages = |place: &str| {
+        html! {
+            p.quiet.pages data-place=(place) {
+                @if all == 0 { "No rows." } @else { (count(before + 1)) " to " (count(through)) " of " (count(all)) }
+                @if all > PAGE_ROWS as u64 {
+                    button type="button" data-turn="back" data-page=(page.saturating_sub(1)) aria-disabled=(page == 0) { "Previous" }
+                    button type="button" data-turn="on" data-page=(page + usize::from(through < all)) aria-disabled=(through == all) { "Next" }
+                }
+            }
         }
+    };
+    html! {
+        @if all > PAGE_ROWS as u64 { (pages("above")) }
+        (blocks::grid(header, table, html! { @for rows in shown { (group(rows)) } }, Links::Timeline))
+        (pages("below"))
     }
 }
 

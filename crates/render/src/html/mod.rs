@@ -3,10 +3,13 @@
 //! maud escapes every string by construction. No markup has a script or an inline style.
 
 mod blocks;
+pub mod details;
+pub mod kernel_time;
 mod links;
 mod listing;
 mod overview;
 pub mod pieces;
+pub mod prediction;
 mod trace;
 mod verification;
 

@@ -1,28 +1,22 @@
 //! The parts of the page that hold results.
 
-use kerntime_analysis::{Activity, Device};
+use kerntime_analysis::Device;
 use kerntime_compare::diff::Diff;
 use kerntime_evidence::{Status, Verification};
 use kerntime_report::{FullReport, TraceReport};
-use maud::html;
+use maud::{Markup, html};
 
 use super::links::Links;
 pub use super::listing::TableQuery;
+pub use super::overview::by_rank;
+use super::verification::Standing;
 use super::{blocks, listing, overview};
-use crate::elide::elide;
+use crate::elide::told_apart;
 use crate::escape::printable;
-use crate::page::Align::{Left, Right};
 use crate::page::layout::Detail;
-use crate::page::{Block, Cell, Split, Table, TableName, device, tables};
-use crate::units::{count, counted, duration, percent, size};
-
-/// One thing that is known of an event in the timeline.
-pub enum Fact {
-    Text(String),
-    Count(u64),
-    Duration(u64),
-    Size(u64),
-}
+pub use crate::page::{LATEST_ARRIVAL, named_selector};
+use crate::page::{TableName, tables};
+use crate::units::counted;
 
 pub fn report(report: &FullReport) -> String {
     overview::of_report(report, Links::Timeline).into_string()
@@ -45,76 +39,73 @@ pub fn diff(diff: &Diff) -> String {
     blocks::of_diff(diff).into_string()
 }
 
-pub fn verification(verification: &Verification) -> String {
-    let [failed, missing] = [Status::Fail, Status::Missing].map(|it| verification.count(it));
-    let summary = if failed == 0 && missing > 0 {
-        "Some of its files are missing, so their numbers stand as stated. Add them, and they are \
-         checked at once."
-            .to_owned()
-    } else {
-        crate::page::verification::summary(verification)
+/// Each kernel's name as its table shows it.
+pub fn kernel_names(device: &Device) -> Vec<String> {
+    told_apart(device.kernels.iter().map(|it| (&*it.short_name, &*it.name)))
+}
+
+/// A verification, or why it could not be made.
+pub type Outcome = Result<Verification, String>;
+
+/// The worst of all: its class in the style sheets, and its word.
+pub fn verdict(outcomes: &[Outcome]) -> Option<(&'static str, &'static str)> {
+    outcomes.iter().map(standing).min().map(Standing::words)
+}
+
+fn standing(outcome: &Outcome) -> Standing {
+    outcome.as_ref().map_or(Standing::Failed, Standing::new)
+}
+
+/// One verdict for all, and then each, the worst first. What passed is folded, unless all did.
+pub fn verifications(outcomes: &[Outcome]) -> String {
+    let mut all = Vec::from_iter(outcomes);
+    all.sort_by_key(|it| (standing(it), it.as_ref().map(|it| &it.evidence).ok()));
+    let [worst, _, ..] = all[..] else {
+        return String::from_iter(all.into_iter().map(|it| verification(it).into_string()));
     };
-    super::verification::draw(verification, &summary).into_string()
-}
-
-/// In place of a result that could not be had.
-pub fn failure(message: &str) -> String {
-    html! { div.verdict.fail { p { (printable(message)) "." } } }.into_string()
-}
-
-/// What a GPU did in a selected range.
-pub fn range(gpu: i64, activity: &Activity) -> String {
-    let exact = |ns| format!("{} ns", count(ns));
+    let (worst, alike) =
+        (standing(worst), all.iter().filter(|it| standing(it) == standing(worst)).count());
+    let (tone, word) = worst.words();
     let piece = html! {
-        div.range {
-            h4 { "GPU " (gpu) " in the selected " (duration(activity.window_ns)) }
-            dl.facts {
-                dt { "Activity ratio" }
-                dd { strong { (percent(activity.activity_ratio)) } }
-                dt { "Compute ratio" }
-                dd { strong { (percent(activity.compute_ratio)) } }
-                dt { "Kernels ran for" }
-                dd { (exact(activity.kernel_active_ns)) }
-                dt { "Range" }
-                dd { (exact(activity.window_ns)) }
-                dt { "Kernels started" }
-                dd { (count(activity.kernel_count)) }
+        div.overall.verdict.(tone) {
+            h2 { (word) }
+            p {
+                @match worst {
+                    Standing::Failed => { "Of " (all.len()) " pieces of evidence, " (alike) @if alike == 1 { " does" } @else { " do" } " not hold." },
+                    Standing::Incomplete => { "Of " (all.len()) " pieces of evidence, " (alike) " cannot be checked in full." },
+                    Standing::Passed => { "All " (all.len()) " pieces of evidence are consistent." },
+                }
             }
         }
-        div { (blocks::draw_all(&device::breakdown(activity), Links::None)) }
-    };
-    piece.into_string()
-}
-
-/// The same for any number of GPUs, a row for each.
-pub fn range_of_each(length_ns: u64, gpus: &[(i64, Activity)]) -> String {
-    let rows = gpus.iter().map(|(gpu, it)| {
-        [
-            gpu.to_string().into(),
-            percent(it.activity_ratio).into(),
-            percent(it.compute_ratio).into(),
-            format!("{} ns", count(it.kernel_active_ns)).into(),
-            Cell::Bar(Split::from_activity(it)),
-        ]
-    });
-    let columns = [
-        ("GPU", Left),
-        ("Activity", Right),
-        ("Compute", Right),
-        ("Kernels ran for", Right),
-        ("", Left),
-    ];
-    let piece = html! {
-        div.range {
-            h4 { "The selected " (duration(length_ns)) span.quiet { " · " (count(length_ns)) " ns" } }
-            @if gpus.is_empty() {
-                p.quiet { "This trace has no GPU work to measure." }
-            } @else {
-                (blocks::draw(&Block::Table(Table::new(columns, rows)), Links::None))
+        @for outcome in all {
+            @match outcome {
+                Ok(passed) if standing(outcome) == Standing::Passed && worst != Standing::Passed => details {
+                    summary { (printable(&passed.evidence)) small { " · its own checks hold" } }
+                    (verification(outcome))
+                },
+                _ => (verification(outcome)),
             }
         }
     };
     piece.into_string()
+}
+
+fn verification(outcome: &Outcome) -> Markup {
+    let verification = match outcome {
+        Ok(verification) => verification,
+        Err(why) => return html! { div.verdict.fail { p { (printable(why)) "." } } },
+    };
+    let summary =
+        match [Status::Fail, Status::Missing, Status::Pass].map(|it| verification.count(it)) {
+            [0, (1..), _] => {
+                "Some of its files are missing, so their numbers stand as stated. Add them, and \
+                        they are checked at once."
+                    .to_owned()
+            }
+            [0, 0, 0] => "Nothing could be checked. Add the files that it speaks of.".to_owned(),
+            _ => crate::page::verification::summary(verification),
+        };
+    super::verification::draw(verification, &summary)
 }
 
 /// Says which numbers were only read from the reports in `stored`, and where evidence is judged.
@@ -132,34 +123,4 @@ pub fn origin(stored: &[String], has_evidence: bool) -> String {
         }
     };
     piece.into_string()
-}
-
-/// An event that was clicked, with its name in full if `title` is only a short form.
-pub fn event(title: &str, name: &str, facts: &[(&str, Fact)]) -> String {
-    let piece = html! {
-        div.event {
-            h4 { (elide(&printable(title), 200)) }
-            dl.facts {
-                @for (label, fact) in facts {
-                    dt { (label) }
-                    dd {
-                        @match fact {
-                            Fact::Text(text) => (elide(&printable(text), 1_000)),
-                            Fact::Duration(ns @ ..1_000) => (duration(*ns)),
-                            Fact::Duration(ns) => { (duration(*ns)) span.quiet { " · " (count(*ns)) " ns" } },
-                            Fact::Count(number) => (count(*number)),
-                            Fact::Size(bytes) => (size(*bytes)),
-                        }
-                    }
-                }
-            }
-        }
-        @if name != title { div { code { (elide(&printable(name), 10_000)) } } }
-    };
-    piece.into_string()
-}
-
-/// One line on an event under the pointer. It is text, not HTML.
-pub fn tooltip(title: &str, duration_ns: u64) -> String {
-    format!("{} · {}", elide(&printable(title), 120), duration(duration_ns))
 }

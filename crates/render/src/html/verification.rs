@@ -16,13 +16,32 @@ const SUBJECTS_DRAWN: usize = 100;
 /// Shared among the subjects.
 const CHECKS_DRAWN: usize = 600;
 
+/// The worst comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Standing {
+    Failed,
+    Incomplete,
+    Passed,
+}
+
+impl Standing {
+    pub fn new(verification: &Verification) -> Self {
+        match verification.verdict {
+            Verdict::Pass => Self::Passed,
+            _ if verification.count(Status::Fail) > 0 => Self::Failed,
+            _ => Self::Incomplete,
+        }
+    }
+
+    /// Its class in the style sheets, and its word.
+    pub fn words(self) -> (&'static str, &'static str) {
+        [("fail", "Failed"), ("missing", "Incomplete"), ("pass", "Passed")][self as usize]
+    }
+}
+
 pub(super) fn draw(verification: &Verification, summary: &str) -> Markup {
     let checks = &verification.checks;
-    let (tone, verdict) = match verification.verdict {
-        Verdict::Pass => ("pass", "Passed"),
-        _ if verification.count(Status::Fail) > 0 => ("fail", "Failed"),
-        _ => ("missing", "Incomplete"),
-    };
+    let (tone, verdict) = Standing::new(verification).words();
     let subjects = by_subject(checks);
     let shown = &subjects[..subjects.len().min(SUBJECTS_DRAWN)];
     let mut before = 0.0;

@@ -1,6 +1,6 @@
 //! The blocks that a page is made of. Any format can draw them.
 
-use super::{Part, Split, chart};
+use super::{Part, Split, Target, chart};
 
 pub(crate) enum Block {
     /// A name, and facts about it.
@@ -46,7 +46,8 @@ pub(crate) struct Cause {
     pub cost: String,
     pub message: String,
     pub advice: String,
-    pub place: Option<chart::Place>,
+    /// What the page can go on to, each with its words.
+    pub links: Vec<(&'static str, Target)>,
 }
 
 pub(crate) struct Table {
@@ -54,25 +55,6 @@ pub(crate) struct Table {
     pub rows: Vec<Vec<Cell>>,
     /// Where each row leads, if any does.
     pub targets: Vec<Option<Target>>,
-}
-
-pub(crate) enum Target {
-    Place(chart::Place),
-    /// The events of this name on a GPU of a trace.
-    Name {
-        trace: usize,
-        device: i64,
-        name: String,
-    },
-    Overview {
-        trace: usize,
-    },
-}
-
-impl Target {
-    pub fn name(&self) -> Option<&str> {
-        if let Self::Name { name, .. } = self { Some(name) } else { None }
-    }
 }
 
 impl Table {

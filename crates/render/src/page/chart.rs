@@ -1,7 +1,7 @@
 //! Charts, as data. HTML draws them; text and Markdown leave them out, so a chart never holds a
 //! fact that no other block gives.
 
-use kerntime_analysis::Step;
+use super::Target;
 
 /// Writes a value with its unit, for axes and tooltips.
 pub(crate) type Label = fn(f64) -> String;
@@ -32,6 +32,7 @@ pub(crate) enum Plot {
     /// Where the time went, in each of some windows.
     Stacks(Vec<Stack>),
     HeatMap(HeatMap),
+    Flame(Vec<Frame>),
 }
 
 pub(crate) struct Axis {
@@ -54,12 +55,25 @@ pub(crate) struct Dot {
     pub place: (f64, f64),
     /// Its area grows with this.
     pub weight: f64,
+    pub target: Option<Target>,
+}
+
+/// A box of a flame graph. Its place is in shares of the width.
+pub(crate) struct Frame {
+    pub name: String,
+    pub tooltip: String,
+    /// The name of its colour in the style sheets.
+    pub class: &'static str,
+    pub depth: usize,
+    pub from: f64,
+    pub width: f64,
+    pub target: Target,
 }
 
 pub(crate) struct Stack {
     pub name: String,
     pub split: super::Split,
-    pub place: Option<Place>,
+    pub target: Option<Target>,
 }
 
 /// Darker is more. Of many rows or columns, neighbours are drawn as the largest among them.
@@ -77,23 +91,5 @@ pub(crate) struct HeatRow {
 
 pub(crate) struct HeatCell {
     pub value: f64,
-    pub place: Option<Place>,
-}
-
-/// A stretch of one GPU's timeline, which the page can go to.
-#[derive(Clone, Copy)]
-pub(crate) struct Place {
-    /// The position in the report's `traces`.
-    pub trace: usize,
-    pub device: i64,
-    /// Counted from the start of that trace.
-    pub start_ns: u64,
-    pub end_ns: u64,
-}
-
-impl Place {
-    pub fn of_step(trace: usize, device: i64, step: &Step) -> Self {
-        let end_ns = step.start_ns.saturating_add(step.activity.window_ns);
-        Self { trace, device, start_ns: step.start_ns, end_ns }
-    }
+    pub target: Option<Target>,
 }

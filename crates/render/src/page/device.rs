@@ -5,7 +5,7 @@ use std::cmp::{Ordering, Reverse};
 use kerntime_analysis::{Activity, Batch, Device, Step, StepSource, WindowSource};
 
 use super::Align::{Left, Right};
-use super::{Block, Cell, Part, Split, Table, View, path, tables};
+use super::{Block, Cell, Part, Split, Table, View, path, targets};
 use crate::elide::told_apart;
 use crate::units::{self, duration, percent, percent_of};
 
@@ -239,6 +239,6 @@ pub(super) fn kernels_in_window(
         ]
     });
     let columns = [(title, Left), ("Count", Right), ("Time", Right), ("Share", Right)];
-    let targets = kernels.iter().take(listed).map(|it| tables::target(trace, device, &it.name));
+    let targets = kernels.iter().take(listed).map(|it| Some(targets::kernel(trace, device, it)));
     Table { targets: targets.collect(), ..Table::new(columns, rows) }
 }

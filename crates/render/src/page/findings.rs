@@ -2,26 +2,33 @@
 
 use kerntime_analysis::{Analysis, Device, Finding};
 
-use super::{Block, Cause, View};
+use super::{Block, Cause, GpuId, Target, View};
 use crate::units::{duration, percent};
 
 const FINDINGS_LISTED: usize = 2;
 
-pub(super) fn of_device(analysis: &Analysis, device: &Device, view: &View) -> Vec<Block> {
+pub(super) fn of_device(
+    trace: usize,
+    analysis: &Analysis,
+    device: &Device,
+    view: &View,
+) -> Vec<Block> {
     let own = analysis.findings.iter().filter(|finding| finding.device == device.device);
-    let mut blocks = list(own.clone().map(|finding| (finding, device, String::new())), view);
+    let mut blocks = list(own.clone().map(|finding| (finding, trace, device, String::new())), view);
     blocks.extend(together(device, own));
     blocks
 }
 
-/// Each finding comes with its GPU, and the words that say whose it is, if that is not plain.
+/// Each finding comes with its trace and GPU, and the words that say whose it is, if that is not plain.
 pub(super) fn list<'a>(
-    mut findings: impl Iterator<Item = (&'a Finding, &'a Device, String)>,
+    mut findings: impl Iterator<Item = (&'a Finding, usize, &'a Device, String)>,
     view: &View,
 ) -> Vec<Block> {
     let listed = if view.full { usize::MAX } else { FINDINGS_LISTED };
-    let causes =
-        findings.by_ref().take(listed).map(|(it, device, owner)| cause(it, device, &owner, view));
+    let causes = findings
+        .by_ref()
+        .take(listed)
+        .map(|(it, trace, device, owner)| cause(it, trace, device, &owner, view));
     let causes = Vec::from_iter(causes);
     let rest = Vec::from_iter(findings.map(|(it, ..)| in_brief(&it.code, it.gain_per_step_ns)));
     let mut blocks = Vec::from_iter((!causes.is_empty()).then_some(Block::Causes(causes)));
@@ -87,12 +94,19 @@ pub(super) fn gain(gain_ns: u64, baseline: Baseline) -> String {
     }
 }
 
-pub(super) fn cause(finding: &Finding, device: &Device, owner: &str, view: &View) -> Cause {
-    cause_against(finding, Baseline::of_device(device, finding.gain_is_of_mean), owner, view)
+pub(super) fn cause(
+    finding: &Finding,
+    trace: usize,
+    device: &Device,
+    owner: &str,
+    view: &View,
+) -> Cause {
+    cause_against(finding, trace, Baseline::of_device(device, finding.gain_is_of_mean), owner, view)
 }
 
 pub(super) fn cause_against(
     finding: &Finding,
+    trace: usize,
     baseline: Baseline,
     owner: &str,
     view: &View,
@@ -119,11 +133,17 @@ pub(super) fn cause_against(
     } else {
         String::new()
     };
+    let (gpu, start_ns, end_ns) =
+        (GpuId { trace, device: finding.device }, evidence.start_ns, evidence.end_ns);
+    let example = Target::Range { gpu, start_ns, end_ns, in_job: false };
+    let scale = format!("finding:{}=0", finding.code);
+    let what_if = (finding.gain_per_step_ns > Some(0))
+        .then_some(("What if", Target::WhatIf { trace, scale }));
     Cause {
         code: finding.code.clone(),
         cost: format!("{lead}{cost}{} of the window{owner}", percent(Some(finding.share))),
         message,
         advice: finding.advice.clone(),
-        place: None,
+        links: what_if.into_iter().chain([("Show in timeline", example)]).collect(),
     }
 }

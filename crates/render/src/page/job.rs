@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use kerntime_analysis::Device;
 use kerntime_notice::Code;
-use kerntime_ranks::{Job, SharedFinding, Straggler, rank_list};
+use kerntime_ranks::{Job, Rank, SharedFinding, Straggler, rank_list};
 use kerntime_report::TraceReport;
 
 use super::findings::Baseline;
-use super::{Block, Cause, View, findings, job_tables, overview, path};
+use super::{
+    Block, Cause, GpuId, LATEST_ARRIVAL, Target, View, findings, job_tables, overview, path,
+};
 use crate::units::{self, duration, percent};
 
 const STRAGGLERS_LISTED: usize = 1;
@@ -36,8 +38,7 @@ pub(super) fn lead(
     blocks.extend(super::device::most_outside_window(
         traces.iter().flat_map(|it| &it.analysis.devices),
     ));
-    blocks.extend(main.warnings.iter().map(|warning| Block::Warning(warning.message.clone())));
-    blocks.extend(overview::warnings(traces));
+    super::warn(warnings(main).chain(overview::warnings(traces)), view, blocks);
     true
 }
 
@@ -79,9 +80,13 @@ pub(crate) fn each(jobs: &[Job], traces: &[TraceReport], view: &View) -> Vec<Blo
     let mut blocks = Vec::new();
     for job in jobs {
         describe(job, traces, view, &mut blocks);
-        blocks.extend(job.warnings.iter().map(|warning| Block::Warning(warning.message.clone())));
+        super::warn(warnings(job), view, &mut blocks);
     }
     blocks
+}
+
+fn warnings(job: &Job) -> impl Iterator<Item = Block> {
+    job.warnings.iter().map(|warning| Block::Warning(warning.message.clone()))
 }
 
 /// If the report is of one job: the capture with the most costly straggler, or else the first.
@@ -118,7 +123,7 @@ fn describe(job: &Job, traces: &[TraceReport], view: &View, blocks: &mut Vec<Blo
     blocks.extend(job_tables::heat_map(job, traces));
     blocks.extend(job_tables::traffic(job, view));
     if view.full {
-        blocks.extend(job.warnings.iter().map(|warning| Block::Warning(warning.message.clone())));
+        blocks.extend(warnings(job));
     }
 }
 
@@ -158,7 +163,7 @@ fn shared_findings(job: &Job, traces: &[TraceReport], view: &View) -> [Vec<Block
                 finding.gain_is_of_mean,
             ),
         };
-        Some(findings::cause_against(&finding, baseline, &whose, view))
+        Some(findings::cause_against(&finding, shared.trace, baseline, &whose, view))
     });
     let rest = Vec::from_iter(
         all.take(CAUSES_NAMED).map(|it| findings::in_brief(&it.code, it.gain_per_step_ns)),
@@ -240,6 +245,14 @@ fn gain(gain_ns: Option<u64>, job: &Job) -> Option<String> {
 fn cause(finding: &Straggler, job: &Job) -> Cause {
     let lead = gain(finding.gain_per_step_ns, job)
         .map_or_else(|| duration(finding.cost_ns) + ",", |gain| gain + ";");
+    let own = job.ranks.iter().find(|rank| rank.rank == finding.rank);
+    let links = |&Rank { trace, device, .. }: &Rank| {
+        let (gpu, id) = (GpuId { trace, device }, LATEST_ARRIVAL.to_owned());
+        [
+            ("Its own results", Target::Overview { trace }),
+            ("Show in timeline", Target::Event { gpu, id, in_job: true }),
+        ]
+    };
     Cause {
         code: finding.code.to_owned(),
         cost: format!(
@@ -250,6 +263,6 @@ fn cause(finding: &Straggler, job: &Job) -> Cause {
         ),
         message: finding.message.clone(),
         advice: finding.advice.clone(),
-        place: None,
+        links: own.into_iter().flat_map(links).collect(),
     }
 }

@@ -8,9 +8,9 @@ use kerntime_ranks::{Job, Rank, RankSpread, Waiting, rank_list};
 use kerntime_report::TraceReport;
 
 use super::Align::{Left, Right};
-use super::chart::{Chart, HeatCell, HeatMap, HeatRow, Place, Plot};
+use super::chart::{Chart, HeatCell, HeatMap, HeatRow, Plot};
 use super::device::by_compute_ratio;
-use super::{Block, Cell, Split, Table, View};
+use super::{Block, Cell, GpuId, Split, Table, Target, View};
 use crate::units::{self, UNKNOWN, duration, percent};
 
 const RANKS_LISTED: usize = 8;
@@ -67,6 +67,11 @@ pub(super) fn ranks(job: &Job, traces: &[TraceReport], view: &View) -> Vec<Block
         }
         ranks.truncate(RANKS_LISTED);
     }
+    if view.scrolls && !is_cut {
+        ranks.sort_by_key(|(rank, _)| rank.rank);
+    }
+    let targets =
+        ranks.iter().map(|(rank, _)| Some(Target::Overview { trace: rank.trace })).collect();
     let rows = ranks.into_iter().map(|(rank, device)| {
         let waiting =
             |ns: fn(&Waiting) -> u64| or_unknown(rank.waiting.as_ref().map(ns).map(duration));
@@ -93,7 +98,10 @@ pub(super) fn ranks(job: &Job, traces: &[TraceReport], view: &View) -> Vec<Block
     };
     let notes = [Some(order), start_skew(job)];
     let notes = notes.into_iter().flatten().filter(|note| !note.is_empty()).map(Block::Note);
-    [Block::Table(Table::new(columns, rows)), Block::Legend].into_iter().chain(notes).collect()
+    [Block::Table(Table { targets, ..Table::new(columns, rows) }), Block::Legend]
+        .into_iter()
+        .chain(notes)
+        .collect()
 }
 
 /// If it is over 1% of a step.
@@ -184,8 +192,8 @@ pub(super) fn heat_map(job: &Job, traces: &[TraceReport]) -> Option<Block> {
                 true => *rank.waiting.as_ref()?.caused_wait_by_step_ns.get(column)?,
                 false => step.activity.window_ns,
             };
-            let place = Place::of_step(rank.trace, rank.device, step);
-            Some(HeatCell { value: ns as f64, place: Some(place) })
+            let gpu = GpuId { trace: rank.trace, device: rank.device };
+            Some(HeatCell { value: ns as f64, target: Some(Target::step(gpu, step, true)) })
         };
         let cells = rank.step_positions.iter().enumerate().map(cell).collect();
         Some(HeatRow { name: format!("rank {}", rank.rank), cells })

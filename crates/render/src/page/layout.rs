@@ -1,14 +1,11 @@
 //! The order of one GPU's blocks, in every format.
 
-use kerntime_analysis::{Analysis, Device, Finding};
+use kerntime_analysis::{Analysis, Device};
 
-use super::chart::Place;
-use super::{
-    Block, Cause, TableName, View, device, device_charts, findings, roofline, sources, tables,
-};
+use super::{Block, TableName, View, device, device_charts, findings, roofline, sources, tables};
 
 const KERNELS_IN_TEXT: usize = 4;
-const KERNELS_IN_HTML: usize = 8;
+const KERNELS_IN_HTML: usize = 6;
 
 /// How much room there is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,53 +46,59 @@ impl Gpu<'_> {
             );
             return blocks;
         }
-        let (mut breakdown, mut steps) =
-            (Vec::from(device::breakdown(&device.in_window)), Vec::new());
-        let (title, listed) = if detail == Detail::Text {
-            steps.extend(device::step_groups(device, view));
-            let lists_steps = !device.steps.is_empty() && (steps.is_empty() || view.full);
-            steps.extend(lists_steps.then(|| device::steps(&device.steps, view)));
-            steps.extend(device::between_steps(device));
-            ("Top kernels (--table for more)", KERNELS_IN_TEXT)
-        } else {
-            breakdown.extend(device::between_steps(device));
-            steps.extend(device_charts::steps(device, trace));
-            ("Kernel", KERNELS_IN_HTML)
-        };
-        let kernels = device::kernels_in_window(device, trace, title, listed);
-        if detail != Detail::Brief && !kernels.rows.is_empty() {
-            steps.push(Block::Card(
-                "Top kernels in the window",
-                [Block::Table(kernels)]
-                    .into_iter()
-                    .chain(roofline::in_brief(device, analysis))
-                    .collect(),
-            ));
+        blocks.push(Block::Card("Findings", self.findings(view, detail)));
+        let mut breakdown = Vec::from(device::breakdown(&device.in_window));
+        if detail == Detail::Text {
+            let groups = device::step_groups(device, view);
+            let lists_steps = !device.steps.is_empty() && (groups.is_none() || view.full);
+            breakdown.extend(
+                groups.into_iter().chain(lists_steps.then(|| device::steps(&device.steps, view))),
+            );
         }
-        let findings = Block::Card("Findings", self.findings(view, detail));
-        blocks.push(Block::Columns(vec![findings, Block::Card("Breakdown", breakdown)]));
-        blocks.push(Block::Columns(steps));
+        breakdown.extend(device::between_steps(device));
+        let steps = device_charts::steps(device, trace);
+        let (beside, below) = match detail {
+            Detail::Brief => (steps, None),
+            _ => (self.top_kernels(detail), steps),
+        };
+        blocks.push(Block::Columns(
+            [Block::Card("Breakdown", breakdown)].into_iter().chain(beside).collect(),
+        ));
         if detail > Detail::Brief {
+            blocks.extend(below);
             blocks.extend(device::step_groups(device, &View::FULL));
-            let charts =
-                roofline::chart(device).into_iter().chain(device_charts::histories(device));
-            blocks.push(Block::Columns(charts.collect()));
+            // The page has the roofline in a view of its own.
+            let roofline = roofline::chart(device, trace).filter(|_| detail == Detail::Tables);
+            blocks.push(Block::Columns(
+                roofline.into_iter().chain(device_charts::histories(device)).collect(),
+            ));
         }
         blocks.extend(tables::nvml(device).into_iter().filter(|_| detail != Detail::Brief));
         blocks.extend((detail > Detail::Brief).then(|| self.folds(detail)).into_iter().flatten());
         blocks
     }
 
+    fn top_kernels(self, detail: Detail) -> Option<Block> {
+        let (title, listed) = match detail {
+            Detail::Text => ("Top kernels (--table for more)", KERNELS_IN_TEXT),
+            _ => ("Kernel", KERNELS_IN_HTML),
+        };
+        let kernels = device::kernels_in_window(self.device, self.trace, title, listed);
+        let remarks = roofline::in_brief(self.device, self.analysis, detail == Detail::Text);
+        (!kernels.rows.is_empty()).then(|| {
+            Block::Card(
+                "Top kernels in the window",
+                [Block::Table(kernels)].into_iter().chain(remarks).collect(),
+            )
+        })
+    }
+
     fn findings(self, view: &View, detail: Detail) -> Vec<Block> {
         let own = self.analysis.findings.iter().filter(|it| it.device == self.device.device);
         if detail == Detail::Text {
-            return findings::of_device(self.analysis, self.device, view);
+            return findings::of_device(self.trace, self.analysis, self.device, view);
         }
-        let cause = |finding @ Finding { device, evidence, .. }: &Finding| {
-            let (start_ns, end_ns) = (evidence.start_ns, evidence.end_ns);
-            let place = Place { trace: self.trace, device: *device, start_ns, end_ns };
-            Cause { place: Some(place), ..findings::cause(finding, self.device, "", view) }
-        };
+        let cause = |finding| findings::cause(finding, self.trace, self.device, "", view);
         let causes = Vec::from_iter(own.clone().map(cause));
         let together = findings::together(self.device, own);
         let first = match causes.is_empty() {

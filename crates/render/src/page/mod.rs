@@ -4,28 +4,33 @@ pub(crate) mod benchmark;
 mod block;
 pub(crate) mod chart;
 pub(crate) mod device;
-mod device_charts;
+pub(crate) mod device_charts;
 mod findings;
+pub(crate) mod flame;
 pub(crate) mod job;
 mod job_tables;
 pub(crate) mod layout;
 mod other_files;
 mod overview;
 pub(crate) mod path;
-mod roofline;
+pub(crate) mod roofline;
 mod runs;
 pub(crate) mod scope;
-mod sources;
+pub(crate) mod sources;
 mod split;
 pub(crate) mod tables;
+mod target;
+pub(crate) mod targets;
 pub(crate) mod verification;
 mod view;
 
 use kerntime_report::{FullReport, TraceReport};
 
-pub(crate) use self::block::{Align, Block, Cause, Cell, Table, Target, in_words};
+pub(crate) use self::block::{Align, Block, Cause, Cell, Table, in_words};
 use self::layout::{Detail, Gpu};
 pub(crate) use self::split::{Part, Split};
+pub(crate) use self::target::{GpuId, Target};
+pub use self::target::{LATEST_ARRIVAL, named_selector};
 pub use self::view::{TableName, View};
 use crate::units;
 
@@ -62,11 +67,26 @@ pub(crate) fn results(report: &FullReport, view: &View) -> Vec<Block> {
 pub(crate) fn beside_traces(report: &FullReport, view: &View) -> Vec<Block> {
     let mut blocks = benchmark::blocks(report, view);
     runs::describe(&report.runs, view, &mut blocks);
-    blocks.extend(other_files::blocks(report, view));
+    let [lost, skipped] = other_files::blocks(report, view);
+    blocks.extend(lost.into_iter().filter(|_| !view.scrolls).chain(skipped));
     if report.redacted {
         blocks.push(Block::Paragraph("Redacted: hosts, users and paths are aliases.".to_owned()));
     }
     blocks
+}
+
+/// The warnings of files without a result, which a page that scrolls has at its top.
+pub(crate) fn lost_files(report: &FullReport, view: &View) -> Vec<Block> {
+    let [lost, _] = other_files::blocks(report, view);
+    lost
+}
+
+/// Warnings go where the eye is: last in a terminal, and on a page that scrolls under the latest title.
+fn warn(warnings: impl IntoIterator<Item = Block>, view: &View, blocks: &mut Vec<Block>) {
+    let title =
+        blocks.iter().rposition(|it| matches!(it, Block::Title(..))).filter(|_| view.scrolls);
+    let at = title.map_or(blocks.len(), |at| at + 1);
+    blocks.splice(at..at, warnings);
 }
 
 fn one_trace((position, trace): (usize, &TraceReport), view: &View, blocks: &mut Vec<Block>) {
@@ -74,7 +94,7 @@ fn one_trace((position, trace): (usize, &TraceReport), view: &View, blocks: &mut
     blocks.push(Block::Title(trace.file.clone(), facts_of(trace)));
     blocks.push(Block::Sha256(analysis.sha256.clone()));
     if analysis.devices.len() > 1 && !view.shows_each_device() {
-        overview::of_devices(trace, view, blocks);
+        overview::of_devices(position, trace, view, blocks);
     } else {
         for device in &analysis.devices {
             blocks.push(device::heading(device, None));

@@ -10,7 +10,8 @@ const ERRORS_EXPLAINED: usize = 3;
 /// Files named in one sentence before the rest are only counted.
 const FILES_NAMED: usize = 12;
 
-pub(super) fn blocks(report: &Report, view: &View) -> Vec<Block> {
+/// The warnings, and what was only skipped.
+pub(super) fn blocks(report: &Report, view: &View) -> [Vec<Block>; 2] {
     let mut blocks = Vec::new();
     let errors = Vec::from_iter(&report.errors);
     if view.full || errors.len() <= ERRORS_EXPLAINED {
@@ -37,6 +38,7 @@ pub(super) fn blocks(report: &Report, view: &View) -> Vec<Block> {
         let files = list(&unread, view);
         blocks.push(Block::Warning(format!("Not read, though they may hold results: {files}.")));
     }
+    let warnings = std::mem::take(&mut blocks);
     let (captures, skipped): (Vec<_>, Vec<_>) =
         skipped.into_iter().partition(|note| note.message.as_str() == FileNote::GRAPH_CAPTURE);
     if !captures.is_empty() {
@@ -51,7 +53,7 @@ pub(super) fn blocks(report: &Report, view: &View) -> Vec<Block> {
     if !view.full && [errors, logs, unread, skipped].iter().any(|notes| notes.len() > FILES_NAMED) {
         blocks.push(Block::Hint("--full names them all.".to_owned()));
     }
-    blocks
+    [warnings, blocks]
 }
 
 fn list(notes: &[&FileNote], view: &View) -> String {

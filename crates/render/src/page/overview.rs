@@ -7,7 +7,7 @@ use kerntime_analysis::{Device, Finding, WindowSource};
 use kerntime_report::TraceReport;
 
 use super::Align::{Left, Right};
-use super::{Block, Cell, Split, Table, View, device, findings};
+use super::{Block, Cell, Split, Table, Target, View, device, findings};
 use crate::units::{self, UNKNOWN, duration, percent};
 
 const ROWS_LISTED: usize = 16;
@@ -18,6 +18,7 @@ const FILE_NAME_CHARS: usize = 22;
 struct Gpu<'a> {
     /// Tells its trace from the others.
     label: &'a str,
+    trace: usize,
     rank: Option<u64>,
     device: &'a Device,
 }
@@ -29,8 +30,13 @@ impl Gpu<'_> {
 }
 
 /// The GPUs of one trace, and a closer look at the one that computes least.
-pub(super) fn of_devices(trace: &TraceReport, view: &View, blocks: &mut Vec<Block>) {
-    let gpus = Vec::from_iter(gpus(trace, ""));
+pub(super) fn of_devices(
+    position: usize,
+    trace: &TraceReport,
+    view: &View,
+    blocks: &mut Vec<Block>,
+) {
+    let gpus = Vec::from_iter(gpus(position, trace, ""));
     let mut table = table(&gpus);
     table.columns.drain(..2);
     table.rows.iter_mut().for_each(|row| drop(row.drain(..2)));
@@ -40,14 +46,19 @@ pub(super) fn of_devices(trace: &TraceReport, view: &View, blocks: &mut Vec<Bloc
         blocks.push(device::heading(least.device, Some("the lowest compute ratio")));
         blocks.extend(device::breakdown(&least.device.in_window));
         blocks.extend(device::limit(least.device));
-        blocks.extend(findings::of_device(&trace.analysis, least.device, view));
+        blocks.extend(findings::of_device(position, &trace.analysis, least.device, view));
     }
 }
 
 pub(super) fn of_traces(traces: &[TraceReport], view: &View, blocks: &mut Vec<Block>) {
     let labels = labels(traces);
-    let mut gpus =
-        Vec::from_iter(traces.iter().zip(&labels).flat_map(|(trace, label)| gpus(trace, label)));
+    let mut gpus = Vec::from_iter(
+        traces
+            .iter()
+            .zip(&labels)
+            .enumerate()
+            .flat_map(|(at, (trace, label))| gpus(at, trace, label)),
+    );
     if gpus.iter().all(|gpu| gpu.rank.is_some()) {
         gpus.sort_by_key(|gpu| gpu.rank);
     }
@@ -76,12 +87,17 @@ pub(super) fn of_traces(traces: &[TraceReport], view: &View, blocks: &mut Vec<Bl
         let rows = traces.iter().map(|trace| [&trace.analysis.sha256, &trace.file].map(Cell::from));
         blocks.push(Block::Table(Table::new([("SHA-256", Left), ("File", Left)], rows)));
     }
-    blocks.extend(warnings(traces));
+    super::warn(warnings(traces), view, blocks);
 }
 
-fn gpus<'a>(trace: &'a TraceReport, label: &'a str) -> impl Iterator<Item = Gpu<'a>> {
+fn gpus<'a>(
+    position: usize,
+    trace: &'a TraceReport,
+    label: &'a str,
+) -> impl Iterator<Item = Gpu<'a>> {
     trace.analysis.devices.iter().map(move |device| Gpu {
         label,
+        trace: position,
         rank: device.rank.or(trace.analysis.rank),
         device,
     })
@@ -124,7 +140,8 @@ fn table(gpus: &[Gpu]) -> Table {
         shown.sort_by(Gpu::by_compute);
         shown.truncate(ROWS_LISTED);
     }
-    let rows = shown.into_iter().map(|Gpu { label, rank, device }| {
+    let targets = shown.iter().map(|gpu| Some(Target::Overview { trace: gpu.trace })).collect();
+    let rows = shown.into_iter().map(|Gpu { label, rank, device, .. }| {
         let step_time = match device.step_time.median_ns {
             Some(median) => {
                 format!("{} × {}", units::count(device.steps.len() as u64), duration(median))
@@ -144,7 +161,7 @@ fn table(gpus: &[Gpu]) -> Table {
             Cell::Bar(Split::from_activity(&device.in_window)),
         ]
     });
-    Table::new(
+    let table = Table::new(
         [
             ("File", Left),
             ("Rank", Right),
@@ -155,7 +172,8 @@ fn table(gpus: &[Gpu]) -> Table {
             ("", Left),
         ],
         rows,
-    )
+    );
+    Table { targets, ..table }
 }
 
 fn notes(gpus: &[Gpu], hint: &str) -> impl Iterator<Item = Block> {
@@ -182,18 +200,24 @@ fn notes(gpus: &[Gpu], hint: &str) -> impl Iterator<Item = Block> {
 fn worst_of_each_cause<'a>(
     traces: &'a [TraceReport],
     labels: &'a [String],
-) -> impl Iterator<Item = (&'a Finding, &'a Device, String)> {
-    let of_trace = |(TraceReport { analysis, .. }, label): (&'a TraceReport, &'a String)| {
-        analysis.findings.iter().filter_map(move |finding| {
-            Some((finding, analysis.devices.iter().find(|it| it.device == finding.device)?, label))
-        })
-    };
-    let mut all = Vec::from_iter(traces.iter().zip(labels).flat_map(of_trace));
+) -> impl Iterator<Item = (&'a Finding, usize, &'a Device, String)> {
+    let of_trace =
+        |(at, (TraceReport { analysis, .. }, label)): (usize, (&'a TraceReport, &'a String))| {
+            analysis.findings.iter().filter_map(move |finding| {
+                Some((
+                    finding,
+                    at,
+                    analysis.devices.iter().find(|it| it.device == finding.device)?,
+                    label,
+                ))
+            })
+        };
+    let mut all = Vec::from_iter(traces.iter().zip(labels).enumerate().flat_map(of_trace));
     all.sort_by_key(|(finding, ..)| Reverse((finding.gain_per_step_ns, finding.cost_ns)));
     let mut seen = BTreeSet::new();
-    all.into_iter()
-        .filter(move |(finding, ..)| seen.insert(&finding.code))
-        .map(|(finding, device, label)| (finding, device, format!(", at its worst in {label}")))
+    all.into_iter().filter(move |(finding, ..)| seen.insert(&finding.code)).map(
+        |(finding, at, device, label)| (finding, at, device, format!(", at its worst in {label}")),
+    )
 }
 
 /// One for all that differ only in their numbers, since the ranks of a job tend to share them.

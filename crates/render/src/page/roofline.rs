@@ -6,7 +6,7 @@ use kerntime_analysis::{Analysis, Device, Roofline, RooflineRow};
 
 use super::Align::{Left, Right};
 use super::chart::{Axis, Chart, Dot, Plot, Series};
-use super::{Block, Cell, Table};
+use super::{Block, Cell, GpuId, Table, targets};
 use crate::units::{self, UNKNOWN, count, duration, percent, percent_of};
 
 const FAMILIES_NAMED: usize = 4;
@@ -18,7 +18,7 @@ const MOSTLY_COVERED: f64 = 0.8;
 const HARDLY_COVERED: f64 = 0.05;
 
 /// The summary's lines on the kernels.
-pub(super) fn in_brief(device: &Device, analysis: &Analysis) -> Vec<Block> {
+pub(super) fn in_brief(device: &Device, analysis: &Analysis, is_text: bool) -> Vec<Block> {
     let all_ns = device.families.iter().map(|it| it.total_ns).fold(0, u64::saturating_add);
     let named = device.families.iter().take(FAMILIES_NAMED).filter(|it| it.total_ns > all_ns / 200);
     let named = Vec::from_iter(
@@ -40,7 +40,8 @@ pub(super) fn in_brief(device: &Device, analysis: &Analysis) -> Vec<Block> {
         }
         Some((..HARDLY_COVERED, _)) => None,
         Some((covered, _)) => Some(format!(
-            "--table roofline has figures for {} of kernel time.",
+            "{} has figures for {} of kernel time.",
+            if is_text { "--table roofline" } else { "The roofline" },
             percent(Some(covered))
         )),
         None => (analysis.has_pytorch_profiler() && !has_shapes(device))
@@ -129,7 +130,7 @@ pub(super) fn table(device: &Device) -> Table {
 }
 
 /// How much is covered, and how to cover more.
-pub(super) fn coverage(device: &Device, analysis: &Analysis) -> Vec<Block> {
+pub(crate) fn coverage(device: &Device, analysis: &Analysis) -> Vec<Block> {
     let share = device.roofline.as_ref().map(|it| it.covered_share);
     let covered = share
         .map(|share| format!("These have {} of the compute kernels' time.", percent(Some(share))));
@@ -158,7 +159,7 @@ pub(super) fn coverage(device: &Device, analysis: &Analysis) -> Vec<Block> {
         .collect()
 }
 
-pub(super) fn chart(device: &Device) -> Option<Block> {
+pub(crate) fn chart(device: &Device, trace: usize) -> Option<Block> {
     let Roofline { rows, peak_bytes_per_second, covered_ns, .. } = device.roofline.as_ref()?;
     let drawn = Vec::from_iter(rows.iter().filter(|it| {
         it.flops > 0 && it.size_bytes > 0 && it.total_ns > covered_ns / SMALLEST_DRAWN
@@ -169,6 +170,7 @@ pub(super) fn chart(device: &Device) -> Option<Block> {
         name: format!("{} {}: {}", row.operator, row.shapes, duration(row.total_ns)),
         place: (intensity(row), row.flops_per_second / 1e12),
         weight: row.total_ns as f64,
+        target: Some(targets::roofline(GpuId { trace, device: device.device }, row)),
     });
     let (least, most) = drawn
         .iter()

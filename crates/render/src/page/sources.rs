@@ -92,7 +92,7 @@ pub(super) fn modules(device: &Device, scope: &str, view: &View) -> Table {
     )
 }
 
-pub(super) fn live_memory(device: &Device) -> Table {
+pub(crate) fn live_memory(device: &Device) -> Table {
     let live =
         device.memory.iter().filter_map(|it| it.live_at_peak.as_ref().zip(it.peak_allocated_bytes));
     let rows = live.flat_map(|(live, peak_bytes)| {

@@ -4,9 +4,9 @@ use kerntime_analysis::{Analysis, Device, NamedTime, Spread};
 use kerntime_ranks::own_traffic;
 
 use super::Align::{Left, Right};
-use super::chart::{Label, Place};
+use super::chart::Label;
 use super::scope::scoped;
-use super::{Block, Cell, Table, TableName, Target, View, device, path, roofline, sources};
+use super::{Block, Cell, Table, TableName, View, device, path, roofline, sources, targets};
 use crate::elide::told_apart;
 use crate::units::{self, UNKNOWN, count, duration, percent, percent_of, size};
 
@@ -31,26 +31,7 @@ pub(super) const GAUGES: [(&str, &str, Label); 9] = [
 pub(crate) fn linked(name: TableName, device: &Device, trace: usize) -> Table {
     let (scope, device) = scoped(device, &View::FULL);
     let table = rows(name, &device, scope, &View::FULL).0;
-    let mut names = match name {
-        TableName::Kernels => device.kernels.iter().map(|row| &*row.name).collect(),
-        TableName::Operators => device.operators.iter().map(|row| &*row.name).collect(),
-        TableName::Annotations => device.annotations.iter().map(|row| &*row.name).collect(),
-        TableName::Steps => {
-            let places = device.steps.iter().map(|it| Place::of_step(trace, device.device, it));
-            return Table { targets: places.map(|it| Some(Target::Place(it))).collect(), ..table };
-        }
-        _ => Vec::new(),
-    }
-    .into_iter();
-    let targets = table.rows.iter().map(|row| match row[0] {
-        Cell::Indented(_) => None,
-        _ => target(trace, &device, names.next()?),
-    });
-    Table { targets: targets.collect(), ..table }
-}
-
-pub(super) fn target(trace: usize, device: &Device, name: &str) -> Option<Target> {
-    Some(Target::Name { trace, device: device.device, name: name.to_owned() })
+    Table { targets: targets::of_table(name, &device, trace), ..table }
 }
 
 /// The whole table, and what to say if it is empty.

@@ -93,7 +93,7 @@ fn described(stack: &Stack, href: Href, shapes: Markup) -> Markup {
     let parts =
         parts.map(|part| format!(", {} {}", percent_of(stack.split.ns(part), total), part.label()));
     let tooltip = format!("{}: {}{}", stack.name, duration(total), String::from_iter(parts));
-    hint(&tooltip, stack.place.as_ref().and_then(href), shapes)
+    hint(&tooltip, stack.target.as_ref().and_then(href), shapes)
 }
 
 fn row_tops() -> impl Iterator<Item = u32> {

@@ -3,14 +3,14 @@
 use maud::html;
 
 use super::scale::Scale;
-use super::{Drawing, hint, percent};
+use super::{Drawing, Href, hint, percent};
 use crate::escape::printable;
 use crate::page::chart::{Axis, Dot, Series};
 
 const HEIGHT: f64 = 240.0;
 const COLOURS: usize = 7;
 
-pub(super) fn draw(x: &Axis, y: &Axis, lines: &[Series], dots: &[Dot]) -> Drawing {
+pub(super) fn draw(x: &Axis, y: &Axis, lines: &[Series], dots: &[Dot], href: Href) -> Drawing {
     let points =
         || lines.iter().flat_map(|line| &line.points).chain(dots.iter().map(|dot| &dot.place));
     let across = Scale::covering(points().map(|point| point.0), x.doubles);
@@ -44,7 +44,7 @@ pub(super) fn draw(x: &Axis, y: &Axis, lines: &[Series], dots: &[Dot]) -> Drawin
             @let radius = format!("{:.1}", 2.5 + 7.0 * (dot.weight / heaviest).sqrt());
             (hint(
                 &format!("{}, {} {}", dot.name, (y.label)(dot.place.1), y.title),
-                None,
+                dot.target.as_ref().and_then(href),
                 html! { circle class={ "dot " (class(&dot.group)) } cx=(percent(left)) cy=((top * HEIGHT).round()) r=(radius) {} },
             ))
         }

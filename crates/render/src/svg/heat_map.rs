@@ -34,7 +34,7 @@ pub(super) fn draw(map: &HeatMap, href: Href) -> Drawing {
                 @if let Some((row, column, cell)) = cells.max_by(|a, b| a.2.value.total_cmp(&b.2.value)) {
                     (hint(
                         &format!("{row}, {column}: {}", (map.label)(cell.value)),
-                        cell.place.as_ref().and_then(href),
+                        cell.target.as_ref().and_then(href),
                         html! {
                             rect class={ "heat-" (shade(cell.value)) } x=(percent(at as f64 * room))
                                 y=(line * row_height) width=(percent(room - 0.002)) height=(row_height - 1) {}

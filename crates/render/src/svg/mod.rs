@@ -3,6 +3,7 @@
 
 mod bars;
 mod dots;
+mod flame;
 mod heat_map;
 mod lines;
 mod scale;
@@ -10,12 +11,13 @@ mod scale;
 use maud::{Markup, html};
 
 use crate::escape::printable;
-use crate::page::chart::{Chart, Place, Plot};
+use crate::page::Target;
+use crate::page::chart::{Chart, Plot};
 
 pub(crate) const STYLE: &str = include_str!("chart.css");
 
-/// Where a click on a place leads.
-pub(crate) type Href<'a> = &'a dyn Fn(&Place) -> Option<String>;
+/// Where a click leads.
+pub(crate) type Href<'a> = &'a dyn Fn(&Target) -> Option<String>;
 
 struct Drawing {
     shapes: Markup,
@@ -28,10 +30,11 @@ struct Drawing {
 fn draw(plot: &Plot, href: Href) -> Drawing {
     match plot {
         Plot::Lines { x, y, series } => lines::draw(x, y, series),
-        Plot::Dots { x, y, lines, dots } => dots::draw(x, y, lines, dots),
+        Plot::Dots { x, y, lines, dots } => dots::draw(x, y, lines, dots, href),
         Plot::Bars { label, bars } => bars::plain(*label, bars),
         Plot::Stacks(stacks) => bars::stacked(stacks, href),
         Plot::HeatMap(map) => heat_map::draw(map, href),
+        Plot::Flame(frames) => flame::draw(frames, href),
     }
 }
 
@@ -100,7 +103,7 @@ mod tests {
     fn one_hot_cell_among_a_thousand_rows_is_still_drawn() {
         let row = |rank: u32| HeatRow {
             name: format!("rank {rank}"),
-            cells: vec![Some(HeatCell { value: f64::from(rank == 777), place: None })],
+            cells: vec![Some(HeatCell { value: f64::from(rank == 777), target: None })],
         };
         let columns = vec!["step 0".to_owned()];
         let map =

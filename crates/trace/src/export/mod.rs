@@ -230,7 +230,9 @@ impl<W: Write> Export<'_, W> {
             ]);
             self.writer.range(category, name, row(wait.device, wait.stream), wait.span, &args)?;
         }
-        for range in trace.gpu_annotations.iter().filter(|it| is_kept(it.span)) {
+        // XLA's rows have no place in Kineto's format.
+        let annotations = trace.gpu_annotations.iter().filter(|it| it.row == NameId::EMPTY);
+        for range in annotations.filter(|it| is_kept(it.span)) {
             let (name, row) = (trace.names.get(range.name), row(range.device, range.stream));
             self.writer.range("gpu_user_annotation", name, row, range.span, &[])?;
         }

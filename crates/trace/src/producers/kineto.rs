@@ -7,8 +7,8 @@ use super::{arguments, merged};
 use crate::ignored::Relevance;
 use crate::scan::fields::Field;
 use crate::{
-    ApiCall, AutogradLink, Fault, GpuAnnotation, HostEvent, HostKind, NamedLaunch, NvmlSample,
-    Overhead, Span, SyncKind, Synchronisation, Trace, Work, WorkKind, impossible,
+    ApiCall, AutogradLink, Fault, GpuAnnotation, HostEvent, HostKind, NameId, NamedLaunch,
+    NvmlSample, Overhead, Span, SyncKind, Synchronisation, Trace, Work, WorkKind, impossible,
 };
 
 pub(super) const NVML_CATEGORY: &[u8] = b"nvml";
@@ -140,7 +140,13 @@ pub(super) fn add_range(trace: &mut Trace, event: Event, category: &[u8]) {
         }
         (Class::GpuAnnotation, Some(span)) => {
             let (name, stream) = (event.intern(Field::Name, trace), stream(event).into());
-            let row = device(event).map(|device| GpuAnnotation { span, device, stream, name });
+            let row = device(event).map(|device| GpuAnnotation {
+                span,
+                device,
+                stream,
+                name,
+                row: NameId::EMPTY,
+            });
             trace.gpu_annotations.extend(row);
             trace.ignore(category);
         }

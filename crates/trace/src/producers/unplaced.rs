@@ -7,7 +7,7 @@ use crate::ignored::Relevance;
 use crate::scan::fields::Field;
 use crate::{NameId, OptionalInt, Span, ThreadId, Trace};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Unplaced {
     pub(super) ranges: Vec<Range>,
     pub(super) flows: Vec<FlowEnd>,

@@ -1,11 +1,11 @@
 //! JAX and TensorFlow 2.
 //!
 //! A GPU is a process named `/device:GPU:N`. Only its `Stream #N` rows hold work; its other rows,
-//! such as `XLA Ops`, repeat or span that work.
+//! such as `XLA Ops`, repeat or span that work, and are kept only to be drawn.
 
 use super::leading_number;
 use super::unplaced::{Detail, Range, Unplaced};
-use crate::{ApiCall, HostEvent, HostKind, NameId, Trace, Work, WorkKind};
+use crate::{ApiCall, GpuAnnotation, HostEvent, HostKind, NameId, Trace, Work, WorkKind};
 
 const GPU: &str = "/device:GPU:";
 const HOST: &str = "/host:";
@@ -13,6 +13,7 @@ const HOST: &str = "/host:";
 #[derive(Clone, Copy)]
 enum Row {
     Stream { device: i64, stream: Option<i64> },
+    Derived { device: i64, stream: Option<i64> },
     Host,
     Other,
 }
@@ -26,6 +27,10 @@ pub(super) fn place(trace: &mut Trace, unplaced: &Unplaced) {
         let device = process.split_once(GPU).and_then(|(_, rest)| leading_number(rest));
         match (device, thread.strip_prefix("Stream #")) {
             (Some(device), Some(rest)) => Row::Stream { device, stream: leading_number(rest) },
+            (Some(device), None) => {
+                let stream = thread.rsplit_once(" - from #").and_then(|it| leading_number(it.1));
+                Row::Derived { device, stream }
+            }
             _ if process.contains(HOST) => Row::Host,
             _ => Row::Other,
         }
@@ -33,6 +38,13 @@ pub(super) fn place(trace: &mut Trace, unplaced: &Unplaced) {
     for range in &unplaced.ranges {
         match rows[range.thread.index()] {
             Row::Stream { device, stream } => add_work(trace, range, device, stream),
+            Row::Derived { device, stream } => {
+                let Range { span, name, thread, .. } = *range;
+                let (stream, row) = (stream.into(), trace.threads[thread.index()].name);
+                let annotation = GpuAnnotation { span, device, stream, name, row };
+                trace.gpu_annotations.extend((row != NameId::EMPTY).then_some(annotation));
+                trace.ignore(b"");
+            }
             Row::Host => add_host_range(trace, range),
             Row::Other => trace.ignore(b""),
         }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::lane::{Item, Slice};
 use super::tracks::Owner;
-use super::{Row, Timeline};
+use super::{Member, Row, Timeline};
 
 /// More than this would hide the events.
 const UNASKED_ARROWS: usize = 40;
@@ -36,71 +36,65 @@ impl Launches {
 
 impl Timeline {
     /// To all the work that is visible, once there is little of it.
-    pub(super) fn arrows_within(&self, span: Span, rows: &[Row]) -> Vec<Arrow> {
+    pub(super) fn arrows_within(&self, [from, to]: [f64; 2], rows: &[Row]) -> Vec<Arrow> {
         let visible = rows.iter().filter_map(|&row| {
-            let lane = self.slices(row)?;
-            let Owner::Stream(device, _) = self.tracks[row.0].owner else { return None };
-            Some(lane.slices()[lane.touching(span)].iter().map(move |slice| (device, slice.item)))
+            let (member, lane) = (self.member(row.0)?, self.lane(row)?);
+            let Owner::Stream(gpu, _) = member.owner(row.1)? else { return None };
+            let span = Span::new(member.instant(from), member.instant(to) + 1);
+            Some(lane.slices()[lane.touching(span)].iter().map(move |it| (member, gpu, it.item)))
         });
         let visible = Vec::from_iter(visible.flatten().take(UNASKED_ARROWS + 1));
         let few = visible.iter().filter(|_| visible.len() <= UNASKED_ARROWS);
-        Vec::from_iter(few.filter_map(|&(device, item)| match item {
-            Item::Work(work) => self.arrow_to(device, work),
+        Vec::from_iter(few.filter_map(|&(member, gpu, item)| match item {
+            Item::Work(work) => member.arrow_to(gpu, work),
             _ => None,
         }))
     }
+}
 
-    pub(super) fn arrows_of(&self, row: Row, slice: &Slice) -> Vec<Arrow> {
-        match (self.tracks[row.0].owner, slice.item) {
-            (Owner::Stream(device, _), Item::Work(work)) => {
-                Vec::from_iter(self.arrow_to(device, work))
-            }
+impl Member {
+    pub(super) fn arrows_of(&self, owner: Owner, slice: &Slice) -> Vec<Arrow> {
+        match (owner, slice.item) {
+            (Owner::Stream(gpu, _), Item::Work(work)) => Vec::from_iter(self.arrow_to(gpu, work)),
             _ => {
-                let launched = self.launched_by(row, slice).take(ARROWS_OF_ONE_EVENT);
-                launched.filter_map(|(device, work)| self.arrow_to(device, work)).collect()
+                let launched = self.launched_by(owner, slice).take(ARROWS_OF_ONE_EVENT);
+                launched.filter_map(|(gpu, work)| self.arrow_to(gpu, work)).collect()
             }
         }
     }
 
-    /// The device and position of the work that a call launched, or the calls within a host event.
+    /// The GPU and position of the work that a call launched, or the calls within a host event.
     pub(super) fn launched_by(
         &self,
-        row: Row,
+        owner: Owner,
         slice: &Slice,
-    ) -> impl Iterator<Item = (usize, u32)> {
-        let (thread, calls) = match (self.tracks[row.0].owner, slice.item) {
-            (Owner::Thread(thread), Item::Call(call)) => (thread, [call, call + 1]),
-            (Owner::Thread(thread) | Owner::Python(thread), _) => {
-                let calls = &self.rows().threads[thread].calls;
-                let before = |time| calls.partition_point(|call| call.span.start_ns < time) as u32;
-                (thread, [slice.span.start_ns, slice.span.end_ns].map(before))
-            }
-            _ => (0, [0, 0]),
-        };
-        let all = &self.launches.0;
-        let [first, end] =
-            calls.map(|call| all.partition_point(|it| *it < [thread as u32, call, 0, 0]));
-        all[first..end].iter().map(|&[_, _, device, work]| (device as usize, work))
+    ) -> impl Iterator<Item = (usize, u32)> + Clone {
+        let launches = self.events.as_ref().and_then(|events| {
+            let (thread, calls) = match (owner, slice.item) {
+                (Owner::Thread(thread), Item::Call(call)) => (thread, [call, call + 1]),
+                (Owner::Thread(thread) | Owner::Python(thread), _) => {
+                    let calls = &events.joined.trace.threads[thread].calls;
+                    let before =
+                        |time| calls.partition_point(|call| call.span.start_ns < time) as u32;
+                    (thread, [slice.span.start_ns, slice.span.end_ns].map(before))
+                }
+                _ => return None,
+            };
+            let all = &events.tracks().launches.0;
+            let [first, end] =
+                calls.map(|call| all.partition_point(|it| *it < [thread as u32, call, 0, 0]));
+            Some(&all[first..end])
+        });
+        launches.into_iter().flatten().map(|&[_, _, gpu, work]| (gpu as usize, work))
     }
 
-    fn arrow_to(&self, device: usize, position: u32) -> Option<Arrow> {
-        let linked = self.joined.gpus[device].work_at(position as usize);
+    pub(super) fn arrow_to(&self, gpu: usize, position: u32) -> Option<Arrow> {
+        let linked = self.events.as_ref()?.joined.gpus[gpu].work_at(position as usize);
         let LaunchId { thread, call, .. } = linked.launch_id?;
-        let launch = linked.launch()?.span;
-        let work = linked.row();
-        let tail = self.row_of(Owner::Thread(thread.index()), launch, Item::Call(call))?;
-        let head =
-            self.row_of(Owner::Stream(device, work.stream.get()), work.span, Item::Work(position))?;
-        Some(Arrow(tail, self.offset(launch.start_ns), head, self.offset(work.span.start_ns)))
-    }
-
-    fn row_of(&self, owner: Owner, span: Span, item: Item) -> Option<Row> {
-        let track = *self.track_of.get(&owner)?;
-        let start = Span::new(span.start_ns, span.start_ns + 1);
-        let mut lanes = self.tracks[track].lanes.iter();
-        let lane = lanes.position(|lane| {
-            lane.slices()[lane.touching(start)].iter().any(|it| it.item == item)
-        })?;
-        Some(Row(track, lane))
+        let (launch, work) = (linked.launch()?.span, linked.row());
+        let (tail, _) = self.row_of(Owner::Thread(thread.index()), launch, Item::Call(call))?;
+        let (head, _) =
+            self.row_of(Owner::Stream(gpu, work.stream.get()), work.span, Item::Work(position))?;
+        Some(Arrow(tail, self.place(launch.start_ns), head, self.place(work.span.start_ns)))
     }
 }

@@ -18,6 +18,7 @@ pub enum Colour {
     Call,
     Python,
     Overhead,
+    Gap,
 }
 
 impl Colour {

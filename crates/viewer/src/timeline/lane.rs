@@ -14,7 +14,10 @@ pub enum Item {
     Event(u32),
     Call(u32),
     Step(u32),
+    Annotation(u32),
     Overhead(u32),
+    /// Of the critical path.
+    Piece(u32),
 }
 
 #[derive(Clone, Copy, Debug)]

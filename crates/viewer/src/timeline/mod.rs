@@ -1,145 +1,177 @@
-//! One trace, indexed so that the cost of a picture depends on its pixels and not on its events.
+//! One trace or several on one clock, indexed so that the cost of a picture depends on its pixels and
+//! not on its events.
 //!
-//! Times that cross to the page are nanoseconds from the start of the trace, as in the report.
+//! A timeline has members: a trace, the ranks of a job, or two runs. Times that cross to the page are
+//! nanoseconds from the timeline's start; those in an address count from their member's own trace.
 
 mod arrows;
+mod collectives;
 mod colour;
 mod details;
+mod event_id;
+mod gaps;
 mod lane;
+mod layout;
+mod member;
+mod path;
 mod picture;
+mod pointer;
 mod search;
+mod selection;
+mod subject;
 mod tracks;
 
-use foldhash::HashMap;
-use kerntime_analysis::Analysis;
-use kerntime_joined::Joined;
-use kerntime_render::html::pieces;
-use kerntime_trace::Span;
 use serde::{Deserialize, Serialize};
 
+use self::collectives::Collectives;
 use self::colour::Colour;
-pub use self::details::Pointer;
-use self::lane::{Item, Slice};
-pub use self::picture::Viewport;
-use self::search::Matches;
-pub use self::search::Search;
-use self::tracks::{Owner, Track};
+pub use self::event_id::EventId;
+use self::member::Member;
+use self::path::Path;
+use self::picture::Viewport;
+use self::pointer::{Drag, Pointer};
+use self::search::{Matches, Search};
+use self::selection::Selection;
+use self::subject::Kind;
+pub use self::subject::Subject;
+pub use self::tracks::Tracks;
+use crate::Session;
+use crate::protocol::json;
 
-/// The page lays tracks out at once, and a trace may name a million threads.
-const MAX_TRACKS: usize = 2_000;
-
-/// A lane, by its track and its position in that.
+/// A lane: by the id of its member, the number of its track there, and its position in that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Row(usize, usize);
+pub struct Row(u64, usize, usize);
 
 pub struct Timeline {
-    analysis: Analysis,
-    joined: Joined,
-    tracks: Vec<Track>,
-    track_of: HashMap<Owner, usize>,
-    /// Of the work and operators, by name.
-    titles: Vec<Option<String>>,
-    launches: arrows::Launches,
+    kind: Kind,
+    /// In order of id.
+    members: Vec<Member>,
+    /// How the members were lined up, in words.
+    note: String,
+    /// The step at which two runs are lined up.
+    step: Option<usize>,
+    collectives: Collectives,
+    path: Option<Path>,
     matches: Matches,
 }
 
-#[derive(Serialize)]
-pub struct Layout<'a> {
-    duration: u64,
-    tracks: Vec<TrackLayout<'a>>,
-    tracks_left_out: usize,
+/// `open` has the ids of the ranks that are unfolded.
+#[derive(Deserialize)]
+#[serde(tag = "about", rename_all = "snake_case")]
+pub enum Question {
+    /// Without `path`, the critical path is there if it comes quickly.
+    Layout {
+        open: Vec<u64>,
+        path: Option<bool>,
+    },
+    Picture(Viewport),
+    Tooltip(Pointer),
+    Pick(Pointer),
+    Drag(Drag),
+    Select(Selection),
+    Find(Search),
 }
 
-#[derive(Serialize)]
-struct TrackLayout<'a> {
-    group: &'a str,
-    title: &'a str,
-    lanes: usize,
-    too_deep: u64,
-    folded: bool,
-    /// Given for the activity row alone.
-    device: Option<i64>,
+impl Session {
+    pub(crate) fn about_timeline(
+        &mut self,
+        subject: &Subject,
+        question: Question,
+    ) -> Result<String, String> {
+        let kind = self.kind_of(subject);
+        let known = self.timeline.take().filter(|it| it.kind == kind);
+        let mut timeline = known.map_or_else(|| self.new_timeline(kind), Ok)?;
+        let answer = self.answer_from(&mut timeline, subject.trace, question);
+        // Only the session keeps events, so that it can free them.
+        timeline.members.iter_mut().for_each(Member::unload);
+        self.timeline = Some(timeline);
+        answer
+    }
+
+    fn answer_from(
+        &mut self,
+        timeline: &mut Timeline,
+        trace: usize,
+        question: Question,
+    ) -> Result<String, String> {
+        let mut load = |timeline: &mut Timeline, ids: &[u64]| self.load_members(timeline, ids);
+        match question {
+            Question::Layout { open, path } => {
+                let has_path = path.unwrap_or_else(|| timeline.is_path_quick());
+                if has_path {
+                    self.find_path(timeline)?;
+                }
+                self.load_members(timeline, &timeline.laid_out(&open))?;
+                json(&timeline.layout(&open, has_path))
+            }
+            Question::Picture(viewport) => {
+                if viewport.path {
+                    self.find_path(timeline)?;
+                }
+                self.load_members(timeline, &timeline.drawn_from_events(&viewport))?;
+                json(&timeline.picture(&viewport)?)
+            }
+            Question::Tooltip(pointer) => {
+                load(timeline, timeline.needs_events(pointer.row).as_slice())?;
+                json(&timeline.tooltip(&pointer))
+            }
+            Question::Pick(pointer) => {
+                load(timeline, &[pointer.row.0])?;
+                let event = timeline.under(&pointer).zip(timeline.member(pointer.row.0));
+                json(&event.and_then(|(event, member)| timeline.describe(member, event)))
+            }
+            Question::Drag(drag) => {
+                load(timeline, drag.row.map(|row| row.0).as_slice())?;
+                json(&timeline.dragged(&drag, trace)?)
+            }
+            Question::Select(selection) => {
+                let id = timeline.member_of(&selection, trace)?;
+                load(timeline, &[id])?;
+                if selection.event.as_deref().is_some_and(EventId::is_on_path) {
+                    self.find_path(timeline)?;
+                    self.load_members(timeline, &[id])?;
+                }
+                json(&timeline.select(id, &selection)?)
+            }
+            Question::Find(search) => {
+                load(timeline, &timeline.searched(&search.open))?;
+                json(&timeline.find(&search))
+            }
+        }
+    }
+
+    /// Outside a job, all are loaded. A rank that only a stored report has stays without events.
+    fn load_members(&mut self, timeline: &mut Timeline, ids: &[u64]) -> Result<(), String> {
+        let is_job = timeline.is_job();
+        let wanted = timeline.members.iter_mut().filter(|it| !is_job || ids.contains(&it.id));
+        let wanted = Vec::from_iter(wanted.filter(|it| !it.is_predicted && it.outline.is_some()));
+        let events = self.events(&Vec::from_iter(wanted.iter().map(|it| it.trace)))?;
+        wanted.into_iter().zip(events).for_each(|(member, events)| member.events = Some(events));
+        Ok(())
+    }
 }
 
 impl Timeline {
-    pub fn new(joined: Joined, analysis: Analysis) -> Self {
-        let rows = &joined.trace;
-        let tracks = tracks::of_trace(&joined, &analysis);
-        let track_of = tracks.iter().enumerate().map(|(at, track)| (track.owner, at)).collect();
-        let mut titles = vec![None; rows.names.iter().len()];
-        for work in &rows.work {
-            titles[work.name.index()]
-                .get_or_insert_with(|| kerntime_joined::short_name(rows.names.get(work.name)));
-        }
-        let launches = arrows::Launches::new(&joined);
-        Self { analysis, joined, tracks, track_of, titles, launches, matches: Matches::default() }
+    fn is_job(&self) -> bool {
+        matches!(self.kind, Kind::Job(_))
     }
 
-    pub fn layout(&self) -> Layout<'_> {
-        let tracks = self.tracks.iter().take(MAX_TRACKS).map(|track| TrackLayout {
-            group: &track.group,
-            title: &track.title,
-            lanes: track.lanes.len(),
-            too_deep: track.too_deep,
-            folded: track.starts_folded,
-            device: match track.owner {
-                Owner::Activity(device) => Some(self.joined.gpus[device].device),
-                _ => None,
-            },
-        });
-        Layout {
-            duration: self.joined.extent.len_ns(),
-            tracks: tracks.collect(),
-            tracks_left_out: self.tracks.len().saturating_sub(MAX_TRACKS),
-        }
+    fn member(&self, id: u64) -> Option<&Member> {
+        Some(&self.members[self.members.binary_search_by_key(&id, |it| it.id).ok()?])
     }
 
-    /// What one GPU, or each, did between two times, as HTML.
-    pub fn range(&self, device: Option<i64>, from: f64, to: f64) -> String {
-        let extent = self.joined.extent;
-        let [from, to] = [from.min(to), from.max(to)]
-            .map(|offset| self.instant(offset).clamp(extent.start_ns, extent.end_ns));
-        let span = Span::new(from, to);
-        let devices =
-            self.joined.gpus.iter().filter(|it| device.is_none_or(|own| own == it.device));
-        match &Vec::from_iter(devices.map(|it| (it.device, it.timeline.activity(&[span]))))[..] {
-            [(device, activity)] => pieces::range(*device, activity),
-            each => pieces::range_of_each(span.len_ns(), each),
-        }
+    /// The id of its member, unless the row is drawn from the outline.
+    fn needs_events(&self, Row(id, track, _): Row) -> Option<u64> {
+        self.member(id)?.activity_at(track).is_none().then_some(id)
     }
 
-    fn rows(&self) -> &kerntime_trace::Trace {
-        &self.joined.trace
-    }
-
-    /// Kept where any two times can be subtracted, whatever the page asks.
-    fn instant(&self, offset: f64) -> i64 {
-        let time = self.joined.extent.start_ns.saturating_add(offset.round() as i64);
-        time.clamp(i64::MIN / 2 + 1, i64::MAX / 2)
-    }
-
-    fn offset(&self, time: i64) -> i64 {
-        time - self.joined.extent.start_ns
-    }
-
-    fn slices(&self, Row(track, lane): Row) -> Option<&lane::Lane> {
-        self.tracks.get(track)?.lanes.get(lane)
-    }
-
-    fn name(&self, row: Row, slice: &Slice) -> &str {
-        match (self.tracks[row.0].owner, slice.item) {
-            (Owner::Steps(device), Item::Step(step)) => {
-                &self.analysis.devices[device].steps[step as usize].name
+    fn lane(&self, Row(id, track, lane): Row) -> Option<&lane::Lane> {
+        let member = self.member(id)?;
+        match member.owner(track)? {
+            owner @ tracks::Owner::Path(_) => {
+                self.path.as_ref()?.lane(id, owner).filter(|_| lane == 0)
             }
-            _ => self.rows().names.get(slice.name),
+            _ => member.track(track)?.lanes.get(lane),
         }
-    }
-
-    /// The name without a kernel's templates and parameters.
-    fn title(&self, row: Row, slice: &Slice) -> &str {
-        let short = self.titles[slice.name.index()].as_deref();
-        short
-            .filter(|_| matches!(slice.item, Item::Work(_)))
-            .unwrap_or_else(|| self.name(row, slice))
     }
 }

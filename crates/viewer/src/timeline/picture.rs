@@ -1,14 +1,14 @@
 //! What is visible, reduced to a character for each pixel of each lane.
 
-use kerntime_joined::Gpu;
 use kerntime_render::printable;
 use kerntime_trace::Span;
 use serde::{Deserialize, Serialize};
 
 use super::arrows::Arrow;
-use super::lane::Lane;
+use super::lane::{Item, Lane, Slice};
 use super::tracks::Owner;
-use super::{Colour, Row, Timeline};
+use super::{Colour, Member, Row, Timeline, path};
+use crate::events::GpuOutline;
 
 const MAX_WIDTH: usize = 8_192;
 const MAX_ROWS: usize = 512;
@@ -19,7 +19,7 @@ const PIXELS_PER_CHARACTER: usize = 5;
 const EMPTY: u8 = b' ';
 /// Digits are ASCII from here on, so that a strip is a short JSON string.
 const ZERO: u8 = b'0';
-const HIGHEST_DIGIT: u64 = 63;
+const HIGHEST_DIGIT: f32 = 63.0;
 const LEVELS: u64 = 4;
 
 #[derive(Deserialize)]
@@ -28,8 +28,11 @@ pub struct Viewport {
     to: f64,
     width: usize,
     rows: Vec<Row>,
-    #[serde(default)]
     search: String,
+    /// The ranks that are unfolded, which a search covers.
+    open: Vec<u64>,
+    /// Whether the critical path is drawn.
+    pub path: bool,
 }
 
 #[derive(Serialize)]
@@ -45,56 +48,90 @@ type Label = (usize, usize, u8, String);
 #[derive(Default, Serialize)]
 struct Strip {
     /// Of a lane, a digit for each pixel: its colour times four, plus how much of it is covered.
-    /// Of an activity row, seven: how high each part's top is.
+    /// Of an activity row, eight: how high each part's top is, and how much communication there is.
     pixels: String,
     labels: Vec<Label>,
+    /// The first and last pixel of each stretch of the critical path on this track.
+    path: Vec<[usize; 2]>,
 }
 
 impl Timeline {
-    pub fn picture(&mut self, viewport: &Viewport) -> Result<Picture, String> {
-        let &Viewport { from, to, width, ref rows, ref search } = viewport;
+    /// The ids of the members whose events a picture needs.
+    pub(super) fn drawn_from_events(&self, viewport: &Viewport) -> Vec<u64> {
+        let searched = (!viewport.search.trim().is_empty()).then(|| self.searched(&viewport.open));
+        let drawn = viewport.rows.iter().filter_map(|&row| self.needs_events(row));
+        drawn.chain(searched.into_iter().flatten()).collect()
+    }
+
+    pub(super) fn picture(&mut self, viewport: &Viewport) -> Result<Picture, String> {
+        let &Viewport { from, to, width, ref rows, ref search, ref open, path } = viewport;
         if !(1..=MAX_WIDTH).contains(&width) || rows.len() > MAX_ROWS || from >= to {
             return Err(format!(
                 "a picture spans some time, up to {MAX_WIDTH} pixels and {MAX_ROWS} rows"
             ));
         }
-        self.look_for(search);
-        // Beyond a nanosecond a pixel, neighbouring pixels show the same nanosecond.
-        let edge =
-            |pixel: usize| self.instant((from + (to - from) * pixel as f64 / width as f64).floor());
-        let pixels = Vec::from_iter(
-            (0..width).map(|at| Span::new(edge(at), edge(at + 1).max(edge(at) + 1))),
-        );
-        let strip = |&row: &Row| match (self.tracks.get(row.0).map(|it| it.owner), self.slices(row))
-        {
-            (Some(Owner::Activity(device)), _) => {
-                activity(&self.joined.gpus[device], &pixels, self.joined.extent)
-            }
-            (_, Some(lane)) => self.strip(row, lane, &pixels),
-            _ => Strip::default(),
-        };
-        let arrows = self.arrows_within(pixels[0].hull(pixels[width - 1]), rows);
-        Ok(Picture { strips: rows.iter().map(strip).collect(), arrows })
+        self.look_for(search, open);
+        let offset =
+            |pixel: usize| ((to - from) * pixel as f64 / width as f64 + from.fract()) as i64;
+        let offsets = Vec::from_iter((0..=width).map(offset));
+        let mut pixels = Vec::with_capacity(width);
+        let mut strips = Vec::new();
+        for own in rows.chunk_by(|a, b| a.0 == b.0) {
+            let Some(member) = self.member(own[0].0) else {
+                return Err("there is no such row".to_owned());
+            };
+            let start_ns = member.instant(from.trunc());
+            let edge = |offset_ns: i64| start_ns.saturating_add(offset_ns).min(i64::MAX / 2);
+            pixels.clear();
+            // Beyond a nanosecond a pixel, neighbouring pixels show the same nanosecond.
+            pixels.extend(
+                offsets.array_windows().map(|&[a, b]| Span::new(edge(a), edge(b).max(edge(a) + 1))),
+            );
+            strips.extend(
+                own.iter().map(|&row| self.strip(member, row, &pixels, path).unwrap_or_default()),
+            );
+        }
+        Ok(Picture { strips, arrows: self.arrows_within([from, to], rows) })
     }
 
-    fn strip(&self, row: Row, lane: &Lane, pixels: &[Span]) -> Strip {
+    fn strip(&self, member: &Member, row: Row, pixels: &[Span], has_path: bool) -> Option<Strip> {
+        let owner = member.owner(row.1)?;
+        let strip = match owner {
+            Owner::Activity(gpu) => activity(member.gpu_at(gpu)?, pixels, member.extent()),
+            _ => self.of_lane(member, row, owner, pixels)?,
+        };
+        let path = self.path.as_ref().filter(|_| has_path && row.2 == 0);
+        Some(Strip {
+            path: path.map_or(Vec::new(), |it| it.line(member.id, owner, pixels)),
+            ..strip
+        })
+    }
+
+    fn of_lane(&self, member: &Member, row: Row, owner: Owner, pixels: &[Span]) -> Option<Strip> {
         let mut digits = vec![EMPTY; pixels.len()];
         let mut labels = Vec::<Label>::new();
-        let is_searched = self.matches.is_active();
         let mut paint = |lane: &Lane, look: Look| {
             for (first, last, slice) in paint(lane, pixels, look, &mut digits) {
                 let room = (last - first) / PIXELS_PER_CHARACTER;
-                let title = String::from_iter(self.title(row, &slice).chars().take(room));
+                let title = String::from_iter(self.title(member, owner, &slice).chars().take(room));
                 let colour = if look == Look::Dimmed { Colour::Dimmed } else { slice.colour };
                 labels.retain(|&(other, ..)| look != Look::Found || other != first);
                 labels.push((first, last, colour as u8, printable(&title)));
             }
         };
-        paint(lane, if is_searched { Look::Dimmed } else { Look::Plain });
+        paint(self.lane(row)?, if self.matches.is_active() { Look::Dimmed } else { Look::Plain });
         if let Some(found) = self.matches.in_row(row) {
             paint(found, Look::Found);
         }
-        Strip { pixels: digits.into_iter().map(char::from).collect(), labels }
+        Some(Strip { pixels: String::from_utf8(digits).ok()?, labels, path: Vec::new() })
+    }
+
+    /// A piece of the path without a name goes by its kind.
+    pub(super) fn title<'a>(&self, member: &'a Member, owner: Owner, slice: &Slice) -> &'a str {
+        match (member.title(owner, slice), slice.item, &self.path) {
+            ("", Item::Piece(at), Some(path)) => path::kind_in_words(&path.pieces[at as usize]),
+            (title, ..) => title,
+        }
     }
 }
 
@@ -112,7 +149,7 @@ fn paint(
     pixels: &[Span],
     look: Look,
     digits: &mut [u8],
-) -> Vec<(usize, usize, super::Slice)> {
+) -> Vec<(usize, usize, Slice)> {
     let mut wide = Vec::new();
     let (mut at, mut first_slice) = (0, 0);
     while let Some(&pixel) = pixels.get(at) {
@@ -148,26 +185,20 @@ fn paint(
     wide
 }
 
-fn activity(device: &Gpu, pixels: &[Span], extent: Span) -> Strip {
-    let mut digits = String::with_capacity(pixels.len() * 7);
-    for pixel in pixels {
-        let it = device.timeline.activity(&[pixel.overlap(extent).unwrap_or(Span::new(0, 0))]);
-        let idle = &it.idle;
-        let parts = [
-            it.compute_ns,
-            it.exposed_comm_ns,
-            it.exposed_copy_ns,
-            idle.host_ns,
-            idle.launch_ns,
-            idle.queued_ns,
-            idle.unknown_ns,
-        ];
-        let mut below_ns = 0;
-        for part_ns in parts {
-            below_ns += part_ns;
-            let top = below_ns as f64 / it.window_ns.max(1) as f64 * HIGHEST_DIGIT as f64;
-            digits.push(char::from(ZERO + top.round() as u8));
+fn activity(gpu: &GpuOutline, pixels: &[Span], extent: Span) -> Strip {
+    let mut digits = Vec::with_capacity(pixels.len() * 8);
+    let within = |ns: i64| ns.clamp(extent.start_ns, extent.end_ns);
+    let spans = pixels.iter().map(|it| Span::new(within(it.start_ns), within(it.end_ns)));
+    gpu.timeline.sweep(spans, |mut tops_ns| {
+        let comm_ns = tops_ns[1] + tops_ns[2];
+        for at in 1..tops_ns.len() {
+            tops_ns[at] += tops_ns[at - 1];
         }
-    }
-    Strip { pixels: digits, labels: Vec::new() }
+        let scale = HIGHEST_DIGIT / tops_ns[7].max(1) as f32;
+        // Compute is one part, with communication beside it or not.
+        tops_ns[0] = comm_ns;
+        tops_ns.rotate_left(1);
+        digits.extend(tops_ns.map(|ns| ZERO + (ns as f32 * scale + 0.5) as u8));
+    });
+    Strip { pixels: String::from_utf8(digits).unwrap_or_default(), ..Strip::default() }
 }

@@ -1,104 +1,255 @@
-//! Finds events by name, and steps through them in order of time.
+//! Finds events by any name that the page shows for them, and steps through them in order of time.
 
 use foldhash::HashMap;
+use kerntime_analysis::TableRow;
+use kerntime_joined::demangle;
+use kerntime_render::html::pieces::kernel_names;
+use kerntime_render::printable;
 use serde::{Deserialize, Serialize};
 
-use super::details::Picked;
 use super::lane::{Item, Lane, Slice};
+use super::layout::MAX_TRACKS;
+use super::selection::{Picked, Selection};
 use super::tracks::Owner;
-use super::{MAX_TRACKS, Row, Timeline};
+use super::{Member, Row, Timeline};
+use crate::events::Events;
 
 #[derive(Deserialize)]
 pub struct Search {
     text: String,
-    /// Which match; it wraps around. Without one, the longest.
-    position: Option<i64>,
-    /// The longest is looked for on this GPU first.
-    device: Option<i64>,
+    /// The ranks that are unfolded.
+    pub open: Vec<u64>,
+    /// What is selected now.
+    current: Option<Selection>,
+    go: Go,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Go {
+    Nowhere,
+    /// On this GPU first.
+    Longest {
+        device: Option<i64>,
+    },
+    /// From the current match if it is in view, and else from the view's edge. It wraps around.
+    Step {
+        back: bool,
+        from: f64,
+        to: f64,
+    },
 }
 
 #[derive(Serialize)]
 pub struct Found {
     count: usize,
-    position: usize,
+    /// Of the match that was gone to, or that is selected.
+    position: Option<usize>,
+    /// The ranks that were searched, if not all.
+    scope: Option<String>,
     picked: Option<Picked>,
 }
 
 /// The matches of the latest search.
 #[derive(Default)]
 pub struct Matches {
-    text: String,
+    /// The text, and the members that were searched.
+    of: (String, Vec<u64>),
     lanes: HashMap<Row, Lane>,
-    /// The start, the row, and the position in that row's matches.
+    /// The start in the timeline, the row, and the position in that row's matches.
     in_order: Vec<(i64, Row, u32)>,
 }
 
 impl Matches {
     pub fn is_active(&self) -> bool {
-        !self.text.is_empty()
+        !self.of.0.is_empty()
     }
 
     pub fn in_row(&self, row: Row) -> Option<&Lane> {
         self.lanes.get(&row)
     }
-
-    fn get(&self, position: usize) -> Option<(Row, &Slice)> {
-        let &(_, row, at) = self.in_order.get(position)?;
-        Some((row, &self.lanes[&row].slices()[at as usize]))
-    }
 }
 
 impl Timeline {
-    pub fn find(&mut self, search: &Search) -> Found {
-        self.look_for(&search.text);
-        let count = self.matches.in_order.len();
-        let merit = |&position: &usize| {
-            let (row, slice) = self.matches.get(position)?;
-            let is_wanted = matches!(self.tracks[row.0].owner, Owner::Stream(device, _)
-                if Some(self.joined.gpus[device].device) == search.device);
-            Some((is_wanted, slice.span.len_ns()))
-        };
-        let position = match search.position {
-            Some(position) => position.rem_euclid(count.max(1) as i64) as usize,
-            None => (0..count).rev().max_by_key(merit).unwrap_or(0),
-        };
-        let picked = self.matches.get(position).map(|(row, slice)| self.describe(row, slice));
-        Found { count, position, picked }
+    /// In a job, the ranks that are unfolded, or else the first.
+    pub(super) fn searched(&self, open: &[u64]) -> Vec<u64> {
+        let known = || self.members.iter().filter(|it| it.outline.is_some()).map(|it| it.id);
+        let all = Vec::from_iter(known().filter(|id| !self.is_job() || open.contains(id)));
+        if all.is_empty() { known().take(1).collect() } else { all }
     }
 
-    /// Any part of a name matches, in either case; but a whole name matches only itself, so that
-    /// a link from a table finds that row's events and no others.
-    pub(super) fn look_for(&mut self, text: &str) {
+    pub(super) fn find(&mut self, search: &Search) -> Found {
+        self.look_for(&search.text, &search.open);
+        let (all, count) = (&self.matches.in_order, self.matches.in_order.len());
+        let current = search.current.as_ref().filter(|it| it.event.is_some()).and_then(|current| {
+            (0..count).find(|&at| {
+                let found = self
+                    .match_at(at)
+                    .and_then(|(own, owner, it)| Some((own.id, own.id_of(owner, it)?)));
+                found.is_some_and(|(member, id)| current.is_event(member, id))
+            })
+        });
+        let target = match search.go {
+            Go::Nowhere => None,
+            Go::Longest { device } => (0..count).rev().max_by_key(|&at| self.merit(at, device)),
+            Go::Step { back, from, to } => {
+                let is_in_view = |&at: &usize| {
+                    let end = self.match_at(at).map_or(0, |(own, _, it)| own.place(it.span.end_ns));
+                    all[at].0 as f64 <= to && end as f64 >= from
+                };
+                let before = |time: f64| all.partition_point(|it| (it.0 as f64) < time);
+                let next = match (current.filter(is_in_view), back) {
+                    (Some(at), false) => at + 1,
+                    (Some(at), true) => at + count - 1,
+                    (None, false) => before(from),
+                    (None, true) => (before(to) + count).saturating_sub(1),
+                };
+                next.checked_rem(count)
+            }
+        };
+        let picked = target.and_then(|at| self.match_at(at));
+        let searched = &self.matches.of.1;
+        Found {
+            count,
+            position: target.or(current),
+            scope: (searched.len() < self.members.len())
+                .then(|| kerntime_ranks::rank_list(searched, searched.len() as u64)),
+            picked: picked.and_then(|(member, owner, slice)| {
+                self.describe(member, member.id_of(owner, slice)?)
+            }),
+        }
+    }
+
+    fn match_at(&self, position: usize) -> Option<(&Member, Owner, &Slice)> {
+        let &(_, row, at) = self.matches.in_order.get(position)?;
+        let member = self.member(row.0)?;
+        Some((member, member.owner(row.1)?, &self.matches.lanes[&row].slices()[at as usize]))
+    }
+
+    /// A table's row is of one GPU, of its work if it can be, and of its steps.
+    fn merit(&self, position: usize, device: Option<i64>) -> Option<(bool, bool, bool, u64)> {
+        let (member, owner, slice) = self.match_at(position)?;
+        let gpu =
+            member.track(self.matches.in_order[position].1.1)?.gpu.and_then(|at| member.gpu_at(at));
+        let steps = gpu.map_or(member.steps(), |it| &it.steps);
+        let begun = &steps[..steps.partition_point(|it| it.start_ns <= slice.span.start_ns)];
+        Some((
+            gpu.is_some_and(|it| Some(it.device) == device),
+            matches!(owner, Owner::Stream(..)),
+            begun.last().is_some_and(|it| slice.span.start_ns < it.end_ns),
+            slice.span.len_ns(),
+        ))
+    }
+
+    pub(super) fn look_for(&mut self, text: &str, open: &[u64]) {
         let text = text.trim();
-        if self.matches.text == text {
+        let of = (text.to_owned(), if text.is_empty() { Vec::new() } else { self.searched(open) });
+        if self.matches.of == of {
             return;
         }
-        let mut matches = Matches { text: text.to_owned(), ..Matches::default() };
-        if text.is_empty() {
-            return self.matches = matches;
-        }
-        let names = &self.rows().names;
-        let steps = self.analysis.devices.iter().flat_map(|device| &device.steps);
-        let is_whole =
-            names.iter().chain(steps.map(|step| &*step.name)).any(|name| name.trim() == text);
-        let lower_case = text.to_lowercase();
-        let fits = |name: &str| {
-            if is_whole { name.trim() == text } else { name.to_lowercase().contains(&lower_case) }
-        };
-        let fitting = Vec::from_iter(names.iter().map(fits));
-        for (at, track) in self.tracks.iter().enumerate().take(MAX_TRACKS) {
-            for (row, lane) in (0..).map(|lane| Row(at, lane)).zip(&track.lanes) {
-                let found = lane.slices().iter().filter(|slice| match slice.item {
-                    Item::Step(_) => fits(self.name(row, slice)),
-                    _ => fitting[slice.name.index()],
-                });
-                for (position, slice) in (0..).zip(found) {
-                    matches.lanes.entry(row).or_default().push(*slice);
-                    matches.in_order.push((slice.span.start_ns, row, position));
+        let mut matches = Matches::default();
+        for member in of.1.iter().filter_map(|&id| self.member(id)) {
+            let Some(events) = &member.events else { continue };
+            let wanted = Wanted::new(text, events);
+            for (number, track) in member.tracks().take(MAX_TRACKS) {
+                for (row, lane) in (0..).map(|lane| Row(member.id, number, lane)).zip(&track.lanes)
+                {
+                    let found = lane.slices().iter().filter(|it| wanted.has(track.owner, it));
+                    for (position, slice) in (0..).zip(found) {
+                        matches.lanes.entry(row).or_default().push(*slice);
+                        matches.in_order.push((member.place(slice.span.start_ns), row, position));
+                    }
                 }
             }
         }
         matches.in_order.sort();
-        self.matches = matches;
+        self.matches = Matches { of, ..matches };
+    }
+}
+
+/// What a text stands for in one trace.
+#[derive(Default)]
+struct Wanted {
+    /// By name.
+    names: Vec<bool>,
+    /// By GPU, and position there.
+    steps: Vec<Vec<bool>>,
+    work: Vec<Vec<bool>>,
+}
+
+impl Wanted {
+    /// A whole name finds only itself, so that a table's row finds its own events. Any other text finds the
+    /// names that hold it, in either case; and failing that, the work of the row that it names.
+    fn new(text: &str, events: &Events) -> Self {
+        let lower_case = text.to_lowercase();
+        let (start, end) = text.split_once('…').unwrap_or((text, ""));
+        let rules: [&dyn Fn(&str) -> bool; 3] = [
+            &|name| name.trim() == text,
+            &|name| name.to_lowercase().contains(&lower_case) || printable(name).trim() == text,
+            // The page cuts long names in their middle.
+            &|name| start != text && name.starts_with(start) && name.ends_with(end),
+        ];
+        let is_any = |it: &Self| {
+            it.names.contains(&true) || it.steps.iter().chain(&it.work).flatten().any(|&it| it)
+        };
+        let rows = [text.to_owned(), format!("call:{text}"), format!("annotation:{text}")];
+        let mut rows = rows.iter().filter_map(|it| TableRow::parse(it)).map(|row| {
+            let work = events.joined.gpus.iter().map(|gpu| row.members(gpu, &events.joined));
+            Self { work: work.collect(), ..Self::default() }
+        });
+        let by_name = rules.into_iter().map(|fits| Self::by_name(fits, events)).find(is_any);
+        by_name
+            .or_else(|| Some(Self::by_tag(text, events)).filter(is_any))
+            .or_else(|| rows.find(is_any))
+            .unwrap_or_default()
+    }
+
+    /// A kernel goes by its full, demangled and short name, and by the one in its table.
+    fn by_name(fits: &dyn Fn(&str) -> bool, events: &Events) -> Self {
+        let devices = &events.analysis.devices;
+        let in_tables = devices.iter().flat_map(|it| it.kernels.iter().zip(kernel_names(it)));
+        let in_tables =
+            foldhash::HashSet::from_iter(in_tables.filter(|it| fits(&it.1)).map(|it| &*it.0.name));
+        let names = events.joined.trace.names.iter().zip(&events.tracks().short_names);
+        let names = names.map(|(name, short)| {
+            fits(name)
+                || short.as_ref().is_some_and(|short| {
+                    fits(short)
+                        || in_tables.contains(name)
+                        || demangle(name).is_some_and(|it| fits(&it))
+                })
+        });
+        let steps =
+            devices.iter().map(|device| device.steps.iter().map(|it| fits(&it.name)).collect());
+        Self { names: names.collect(), steps: steps.collect(), work: Vec::new() }
+    }
+
+    /// A shorter list tells namesakes apart by other words: `norm [256]`.
+    fn by_tag(text: &str, events: &Events) -> Self {
+        let Some((own, tag)) = text.strip_suffix(']').and_then(|it| it.rsplit_once(" [")) else {
+            return Self::default();
+        };
+        let has_word = |name: &str, word| {
+            name.split(|it: char| !it.is_alphanumeric() && it != '_').any(|it| it == word)
+        };
+        let names = events.joined.trace.names.iter().zip(&events.tracks().short_names);
+        let names = names.map(|(name, short)| {
+            short.as_deref() == Some(own)
+                && tag.split(',').all(|it| it.is_empty() || has_word(name, it))
+        });
+        Self { names: names.collect(), ..Self::default() }
+    }
+
+    fn has(&self, owner: Owner, slice: &Slice) -> bool {
+        let is_in = |all: &[Vec<bool>], gpu: usize, at: u32| {
+            all.get(gpu).and_then(|it| it.get(at as usize)) == Some(&true)
+        };
+        match (owner, slice.item) {
+            (Owner::Steps(gpu), Item::Step(at)) => is_in(&self.steps, gpu, at),
+            (Owner::Stream(gpu, _), Item::Work(at)) if !self.work.is_empty() => {
+                is_in(&self.work, gpu, at)
+            }
+            _ => self.names.get(slice.name.index()) == Some(&true),
+        }
     }
 }

@@ -85,13 +85,13 @@ pub(super) struct Saving<'a> {
 pub(super) struct Busy<'a> {
     joined: &'a Joined,
     gpu: &'a Gpu,
-    calls: &'a OperatorCalls<'a>,
+    calls: &'a OperatorCalls,
     /// Stream by stream, each in order.
     kernels: Vec<Kernel<'a>>,
 }
 
 impl<'a> Busy<'a> {
-    pub fn new(joined: &'a Joined, gpu: &'a Gpu, calls: &'a OperatorCalls<'a>) -> Self {
+    pub fn new(joined: &'a Joined, gpu: &'a Gpu, calls: &'a OperatorCalls) -> Self {
         let mut traits = HashMap::<NameId, Traits>::default();
         let mut all = gpu.work().enumerate().filter(|(_, work)| work.is_kernel()).peekable();
         let (mut kernels, mut busy_until_ns) = (Vec::new(), i64::MIN);

@@ -66,7 +66,7 @@ impl<'a> Busy<'a> {
                 && matches!(saving.code, Code::UnfusedAttention | Code::UnfusedElementwise);
             let by_name = || self.joined.trace.names.get(kernel.work.row().name);
             let what = (!is_of_module)
-                .then(|| self.calls.kind_of(kernel.at()).map_or_else(by_name, |it| it.operator));
+                .then(|| self.calls.kind_of(kernel.at()).map_or_else(by_name, |it| &*it.operator));
             let what = self.optimizer(kernel).or(what);
             let (total_ns, longest) = places.entry((module, what)).or_insert((0.0, kernel));
             *total_ns += kernel.ns();

@@ -27,7 +27,8 @@ pub(super) fn blocks(report: &FullReport, view: &View) -> Vec<Block> {
             [only] => blocks.extend(attempt::describe(only, report)),
             _ => shown.compare(report, &mut blocks),
         }
-        blocks.extend(benchmark.warnings.iter().map(|it| Block::Warning(it.message.clone())));
+        let warnings = benchmark.warnings.iter().map(|it| Block::Warning(it.message.clone()));
+        super::warn(warnings, view, &mut blocks);
     }
     blocks
 }
@@ -81,13 +82,13 @@ impl<'a> Shown<'a> {
         }
         let (groups, settings) = (benchmark.best.len(), benchmark.settings.len());
         let lists_settings = settings <= self.room(LISTED) || groups <= 1;
-        if lists_settings {
-            blocks.extend(self.settings_table());
-        }
         // Where each group has one setting, its best says nothing new.
-        if !lists_settings || (1 < groups && groups < settings) {
-            blocks.extend(self.best_table());
-        }
+        let lists_best = !lists_settings || (1 < groups && groups < settings);
+        let mut tables =
+            [lists_settings.then(|| self.settings_table()), lists_best.then(|| self.best_table())];
+        // A page is read from its top, and a terminal from its end.
+        tables.rotate_left(usize::from(self.scrolls));
+        blocks.extend(tables.into_iter().flatten().flatten());
         blocks.extend(self.curves());
         blocks.extend(self.frontier_table());
         blocks.extend(self.scaling_table());

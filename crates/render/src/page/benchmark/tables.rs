@@ -47,8 +47,8 @@ impl Shown<'_> {
 
     pub(super) fn settings_table(&self) -> Vec<Block> {
         let mut settings = Vec::from_iter(&self.benchmark.settings);
-        // If some must be left out, then the slowest.
-        if settings.len() > self.room(LISTED) {
+        // In a long list the best come first, so that the slowest are those left out.
+        if settings.len() > if self.scrolls { LISTED } else { self.room(LISTED) } {
             settings.sort_by(|a, b| b.value.unwrap_or(0.0).total_cmp(&a.value.unwrap_or(0.0)));
         }
         let row = |setting: &Setting| {

@@ -44,10 +44,9 @@ fn warn(warnings: impl Iterator<Item = String>, view: &View, blocks: &mut Vec<Bl
     warnings.dedup();
     let listed = if view.full { warnings.len() } else { warnings.len().min(WARNINGS_LISTED) };
     let more = warnings.len() - listed;
-    blocks.extend(warnings.into_iter().take(listed).map(Block::Warning));
-    if more > 0 {
-        blocks.extend(with_hint(format!("And {more} more.")));
-    }
+    let rest = (more > 0).then(|| with_hint(format!("And {more} more.")));
+    let warnings = warnings.into_iter().take(listed).map(Block::Warning);
+    super::warn(warnings.chain(rest.into_iter().flatten()), view, blocks);
 }
 
 /// "3 complete", "1 failed": those that are not zero.

@@ -1,15 +1,19 @@
 //! `kerntime whatif`: the diff of a recording and of its replay with some changes.
 
+mod changes;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::slice;
+use std::sync::Arc;
 
-use kerntime_analysis::{CriticalPath, Device, WindowSource, analyse};
-use kerntime_joined::{Class, Gpu, Joined};
+use kerntime_analysis::{Analysis, CriticalPath, Device, WindowSource, analyse};
+use kerntime_joined::{Class, Joined};
 use kerntime_notice::{Code, Notice};
-use kerntime_ranks::{Job, rank_list};
-use kerntime_replay::{Change, Graph, Process, Replay, Retiming, Scale, SelectorError, Steps};
+use kerntime_ranks::Job;
+use kerntime_replay::{Change, Graph, Process, Replay, Retiming, SelectorError, Steps};
 use kerntime_report::{Given, Report, TraceReport};
 
+pub use self::changes::{Changes, Scale};
 use crate::diff::{self, Diff};
 use crate::side;
 
@@ -17,14 +21,6 @@ use crate::side;
 pub const MAX_EVENTS: u64 = 100_000_000;
 /// With a smaller share of its communication kernels matched, a job's waiting is not known.
 const MOSTLY_MATCHED: f64 = 0.5;
-
-#[derive(Clone, Debug, Default)]
-pub struct Changes {
-    pub scales: Vec<Scale>,
-    pub cuda_graphs: bool,
-    /// The one rank that they apply to.
-    pub rank: Option<u64>,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -47,23 +43,22 @@ pub enum Error {
 /// The rank of each GPU, by its trace and its number.
 type Ranks = BTreeMap<(usize, i64), u64>;
 
-/// `traces` are those of `recorded`, in order, and the only owners of their events. `keep` is given each
-/// predicted trace.
+/// `traces` are those of `recorded`, in order. `keep` is given each predicted trace, with its results.
 pub fn predict(
     mut recorded: Given,
-    traces: Vec<Joined>,
+    traces: Vec<Arc<Joined>>,
     changes: &Changes,
-    mut keep: impl FnMut(Joined),
+    mut keep: impl FnMut(Joined, &Analysis),
 ) -> Result<Diff, Error> {
     refuse_unrelated(&recorded)?;
     let jobs = kerntime_ranks::jobs(&recorded.report.traces);
     let ranks = ranks(&recorded.report.traces, &jobs);
-    let mut graph = Graph::whole(&traces);
+    let mut graph = Graph::whole(traces.iter().map(|it| &**it));
     let matched = graph.join_ranks(kerntime_ranks::arrivals(&recorded.report.traces));
     let mut warnings = Vec::from_iter(jobs.into_iter().flat_map(|job| job.warnings));
     warnings.extend(limits(&graph, matched));
 
-    let change = changes.to(&graph, &ranks)?;
+    let (change, overlapped_ns) = changes.to(&graph, &ranks)?;
     let before = paths(&graph, &Change::new(&graph).replay(), &recorded.report, &ranks);
     let replay =
         Some(change.replay()).filter(|it| !it.is_out_of_range()).ok_or(Error::OutOfRange)?;
@@ -78,7 +73,7 @@ pub fn predict(
         let joined = Retiming::predicted(retiming, joined);
         let mut analysis =
             analyse(&joined).map_err(|error| Error::Unmeasurable(file.clone(), error))?;
-        keep(joined);
+        keep(joined, &analysis);
         // What is wrong with a prediction is what is wrong with its recording.
         analysis.warnings.clear();
         for (old, new) in earlier.devices.iter_mut().zip(&mut analysis.devices) {
@@ -87,6 +82,7 @@ pub fn predict(
         }
         predicted.traces.push(TraceReport { file: file.clone(), analysis });
     }
+    warnings.extend(cannot_overlap(overlapped_ns, &predicted));
     let predicted = Given {
         label: "prediction".to_owned(),
         is_folder: false,
@@ -101,40 +97,6 @@ pub fn predict(
     let mut seen = BTreeSet::new();
     diff.warnings.retain(|warning| seen.insert(warning.message.clone()));
     Ok(Diff { changes: Some(changes.as_typed()), ..diff })
-}
-
-impl Changes {
-    fn to<'g>(&self, graph: &'g Graph, ranks: &Ranks) -> Result<Change<'g>, Error> {
-        if let Some(rank) = self.rank.filter(|rank| !ranks.values().any(|it| it == rank)) {
-            let known = Vec::from_iter(BTreeSet::from_iter(ranks.values().copied()));
-            return Err(Error::NoSuchRank(
-                rank,
-                match known.len() {
-                    0 => "these traces name no rank".to_owned(),
-                    count => format!("the traces have {}", rank_list(&known, count as u64)),
-                },
-            ));
-        }
-        let is_chosen = |trace: usize, gpu: &Gpu| {
-            self.rank.is_none_or(|rank| ranks.get(&(trace, gpu.device)) == Some(&rank))
-        };
-        let mut change = Change::new(graph);
-        self.scales.iter().try_for_each(|scale| change.scale(scale, &is_chosen))?;
-        if self.cuda_graphs {
-            let chosen =
-                graph.processes().iter().enumerate().filter(|(_, it)| it.has_gpu(&is_chosen));
-            if chosen.map(|(at, _)| change.use_cuda_graphs(at)).sum::<usize>() == 0 {
-                return Err(Error::NothingToGraph);
-            }
-        }
-        Ok(change)
-    }
-
-    fn as_typed(&self) -> Vec<String> {
-        let scales = self.scales.iter().map(|scale| format!("--scale {}", scale.text));
-        let graphs = self.cuda_graphs.then(|| "--cuda-graphs".to_owned());
-        scales.chain(graphs).chain(self.rank.map(|rank| format!("--rank {rank}"))).collect()
-    }
 }
 
 /// Traces of one rank and GPU are runs of the same thing, so each has the other's longest kernel.
@@ -187,6 +149,18 @@ fn limits(graph: &Graph, matched: Option<f64>) -> Vec<Notice> {
         Notice::once(Code::NoStreamWaits, why)
     });
     unmatched.into_iter().chain(guessed).collect()
+}
+
+/// Advice to overlap work takes it out of the replay, which may then be shorter than that work.
+fn cannot_overlap(overlapped_ns: u64, predicted: &Report) -> Option<Notice> {
+    let devices = predicted.traces.iter().flat_map(|it| &it.analysis.devices);
+    let why = format!(
+        "The replay takes the finding's work away. If it overlaps instead, it still takes {:.2} ms of a \
+         step, and no step gets shorter than that.",
+        overlapped_ns as f64 / 1e6
+    );
+    (devices.map(Device::step_ns).max()? < overlapped_ns)
+        .then(|| Notice::once(Code::CannotOverlap, why))
 }
 
 /// Of each GPU, over the steps that its median is taken over.
