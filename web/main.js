@@ -7,7 +7,7 @@ import { listenForFiles, showFiles } from "./frame/files.js";
 import { listenForOptions, optionsText } from "./frame/options.js";
 import { restoreTheme, switchTheme } from "./frame/preferences.js";
 import { isAvailable, showTabs, visited } from "./frame/tabs.js";
-import { amend, currentRoute, refer, replaceRoute, resolve } from "./route.js";
+import { currentRoute, refer, replaceRoute, resolve } from "./route.js";
 import { Timeline } from "./timeline/timeline.js";
 import { Comparison } from "./views/compare.js";
 import { showKernelTime, showOverview } from "./views/results.js";
@@ -133,7 +133,7 @@ addEventListener("hashchange", ({ oldURL }) => {
   if (left) visited.set(left.view, left);
   // Where the ends of a range were edited, the view goes to it.
   const route = currentRoute();
-  if (route?.at && route.at === left?.at && (route.from !== left.from || route.to !== left.to)) amend({ at: undefined });
+  if (route?.at && route.at === left?.at && (route.from !== left.from || route.to !== left.to)) replaceRoute({ ...route, at: undefined });
   void show();
 });
 // The views come later than the browser would put the page back.

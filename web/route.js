@@ -6,6 +6,9 @@ export const VIEWS = ["overview", "timeline", "time", "kernels", "operators", "w
 /** @typedef {Record<string, string | number | null | undefined>} Fields */
 /** @typedef {{ view: string } & Record<string, string | undefined>} Route */
 
+/** The address as the page last wrote it. */
+let written = "";
+
 /**
  * @param {string} [address]
  * @returns {Route | undefined}
@@ -31,15 +34,16 @@ export function addressOf({ view, ...fields }) {
  */
 export function replaceRoute(route) {
   history.replaceState(history.state ?? { scroll: 0 }, "", addressOf(route));
+  written = location.hash;
 }
 
 /**
- * The same for some of its fields.
+ * The same for some of its fields, unless the reader has gone on to an address that is yet to be shown.
  * @param {Fields} fields
  */
 export function amend(fields) {
   const route = currentRoute();
-  if (route) replaceRoute({ ...route, ...fields });
+  if (route && location.hash === written) replaceRoute({ ...route, ...fields });
 }
 
 /**

@@ -11,7 +11,7 @@ fn each_command_writes_one_file_in_which_names_stay_text() {
     assert_eq!(folder.run(&["seal", NAME, "-o", "e.json"]).status, 0);
     for (command, status, says) in [
         (&["report", NAME][..], 0, "&lt;script&gt;"),
-        (&["diff", NAME, NAME], 0, "<table>"),
+        (&["diff", NAME, NAME], 0, "<table"),
         (&["check", NAME, "--require", "activity_ratio >= 1"], 1, "verdict fail"),
         (&["verify", "e.json"], 0, "Passed"),
     ] {

@@ -114,20 +114,60 @@ fn the_page_seals_what_the_command_does() {
 #[test]
 fn odd_questions_get_an_answer_and_break_nothing() {
     let served = Served::start(&Folder::new().with("t.json", trace()), &["t.json"]);
-    for ask in ["picture", "pick", "tooltip", "find", "range", "table", "compare", "overview", "?"]
-    {
-        for (time, number) in [(0.0, 0), (1e300, 1), (-1e300, 3), (0.4, u64::MAX), (9e18, 8_192)] {
-            let answer = served.ask(&json!({
-                "ask": ask, "device": 0, "from": -time, "to": time, "time": time, "reach": time,
-                "width": number, "row": [2, number], "rows": [[1, 0], [2, 0], [number, number]],
-                "table": "kernels", "search": "", "descending": true,
-                "text": "e", "position": i64::MIN, "page": number, "sort": number, "pair": [0, number],
+    let asks =
+        ["table", "kernel_time", "choices", "predict", "compare", "overview", "options", "?"];
+    let abouts = ["layout", "picture", "pick", "tooltip", "drag", "select", "find"];
+    let kinds =
+        ["work", "collective", "step", "range", "call", "annotation", "overhead", "gap", "path"];
+    let mut answered = std::collections::BTreeSet::new();
+    for (time, number) in [(0.0, 0), (1e300, 1), (-1e300, 3), (0.4, u64::MAX), (9e18, 8_192)] {
+        let what_if = json!({ "scales": [format!("host={time}")], "whole_job": true });
+        let mut requests = Vec::from_iter(asks.map(|ask| json!({
+            "ask": ask, "trace": 0, "device": 0, "table": "kernels", "search": "", "descending": true,
+            "page": number, "sort": number, "unfolded": number, "pair": [0, number], "stack": ";;",
+            "what_if": what_if, "values": { "steps": format!("{number}.."), "gpus": time.to_string() },
+        })));
+        let subjects = [
+            json!({ "trace": 0 }),
+            json!({ "trace": 0, "other": 0, "step": number }),
+            json!({ "trace": number, "job": true }),
+        ];
+        for subject in &subjects {
+            let events = kinds.iter().flat_map(|it| {
+                [0, number].map(|of| Some(format!("{it}.{of}.{}", time as i64 / 8)))
+            });
+            let questions =
+                abouts.iter().map(|&it| (it, None)).chain(events.map(|it| ("select", it)));
+            requests.extend(questions.map(|(about, event)| {
+                let [from, to] = [-time, time].map(|it| if about == "select" { json!(it as i64) } else { json!(it) });
+                json!({ "ask": "timeline", "subject": subject, "question": {
+                    "about": about, "from": from, "to": to, "time": time, "reach": time, "event": event,
+                    "width": number, "row": [0, number % 4, 0], "rows": [[0, 0, 0], [0, 1, 0], [0, 3, 0], [0, number, number]],
+                    "search": "…", "text": "e", "open": [number], "path": true,
+                    "go": { "step": { "back": true, "from": -time, "to": time } },
+                }})
             }));
-            assert!(answer.get("ok").is_some() != answer["error"].is_string(), "{answer}");
+        }
+        for request in requests {
+            let answer = served.ask(&request);
+            assert!(
+                answer.get("ok").is_some() != answer["error"].is_string(),
+                "{request}: {answer}"
+            );
+            answered.extend(
+                answer
+                    .get("ok")
+                    .map(|_| format!("{} {}", request["ask"], request["question"]["about"])),
+            );
         }
     }
-    assert!(served.ask(&json!({ "ask": "layout", "trace": 1 }))["error"].is_string());
-    assert_eq!(served.ask(&json!({ "ask": "layout" }))["ok"]["tracks"][1]["title"], "Activity");
+    assert!(answered.len() >= abouts.len() + 5, "{answered:?}");
+    assert!(served.ask(&layout(1))["error"].is_string());
+    assert_eq!(served.ask(&layout(0))["ok"]["groups"][0]["tracks"][1]["title"], "Activity");
+}
+
+fn layout(trace: usize) -> Value {
+    json!({ "ask": "timeline", "subject": { "trace": trace }, "question": { "about": "layout", "open": [] } })
 }
 
 #[test]
@@ -135,7 +175,7 @@ fn a_trace_that_changed_since_its_overview_gets_no_timeline() {
     let folder = Folder::new().with("a.json", trace()).with("b.json", trace() + "\n");
     let served = Served::start(&folder, &["a.json", "b.json"]);
     fs::write(folder.path("a.json"), trace() + " ").unwrap();
-    let answer = served.ask(&json!({ "ask": "layout", "trace": 0 }));
+    let answer = served.ask(&layout(0));
     assert!(answer["error"].as_str().unwrap().starts_with("a.json: it has changed"));
 }
 

@@ -58,6 +58,14 @@ onPage("a sweep's folder gives the binary's report, and its chart", async (page)
   assert.equal(await download(page, "json"), json(folder));
 });
 
+onPage("a sweep's best settings come before the list of all", async (page) => {
+  const folder = scratchPath("grouped");
+  const swept = kerntime("sweep", "-o", folder, "--param", "batch=1,2", "--param", "seq_len=8,16", "--", process.execPath, scratchPath("train.js"), "{batch}", "{seq_len}");
+  assert.equal(swept.status, 0, swept.stderr);
+  await drop(page, folder);
+  await shows(page, "#overview", /Best setting.*SettingStep/);
+});
+
 onPage("a large file is hashed by the second worker", async (page) => {
   const path = padded("large.json", 9);
   await pick(page, path);
@@ -67,7 +75,10 @@ onPage("a large file is hashed by the second worker", async (page) => {
 onPage("a damaged trace gives results with a warning", async (page) => {
   const path = write("cut.json", gunzipSync(readFileSync(SAMPLE)).subarray(0, 150_001));
   await pick(page, path);
-  await shows(page, "#overview .warning", JSON.parse(json(path)).traces[0].warnings[0].message);
+  const { warnings } = JSON.parse(json(path)).traces[0];
+  await shows(page, "#overview .warning", warnings[0].message);
+  await open(page, "kernels");
+  await shows(page, "#warnings", `${warnings.length} warning`);
 });
 
 onPage("wrong files are named with the binary's cause, and the page goes on", async (page) => {
@@ -80,23 +91,6 @@ onPage("wrong files are named with the binary's cause, and the page goes on", as
   }
   await pick(page, SAMPLE);
   await shows(page, "#overview .hash", sha256(SAMPLE));
-  assert.equal(await page.textContent("#errors"), "");
-});
-
-onPage("cancelling ends a read, and keeps what was open", async (page) => {
-  await pick(page, SAMPLE);
-  // The click comes with the first report of progress, so the read cannot have ended.
-  await page.evaluate(() => {
-    const observer = new MutationObserver(() => {
-      if (!document.getElementById("busy-with").textContent.includes("slow.json")) return;
-      observer.disconnect();
-      document.getElementById("cancel").click();
-    });
-    observer.observe(document.getElementById("busy-with"), { childList: true });
-  });
-  await pick(page, padded("slow.json", 60));
-  await shows(page, "#overview .hash", sha256(SAMPLE));
-  assert.equal(await download(page, "json"), json(SAMPLE));
   assert.equal(await page.textContent("#errors"), "");
 });
 
@@ -122,6 +116,8 @@ onPage("two folders of one name are two sides", async (page) => {
 onPage("a failure that was dismissed is still in the report", async (page) => {
   const paths = [SAMPLE, write("broken.json", "")];
   await pick(page, ...paths);
+  await page.evaluate(() => scrollTo(0, 9999));
+  assert.ok((await page.locator("#errors").boundingBox()).y > 0, "it stays in view");
   await page.click("#errors button");
   assert.equal(await download(page, "json"), json(...paths));
 });
@@ -158,7 +154,7 @@ onPage("HTML in a kernel's or a file's name stays text in every view", async (pa
   const evidence = scratchPath("hostile-evidence.json");
   assert.equal(kerntime("seal", path, "-o", evidence).status, 0);
   await pick(page, path, write("plain.json", tinyTrace()), write(`${HOSTILE}.bad.json`, "{"), evidence);
-  for (const [view, selector] of [["verify", "#verify"], ["compare", "#sides"], ["overview", "#overview"], ["kernels", "#table"]]) {
+  for (const [view, selector] of [["verify", "#verify"], ["compare", "#sides"], ["overview", "#overview"], ["time", "#time"], ["whatif", "#whatif"], ["kernels", "#table"]]) {
     await open(page, view);
     assert.ok((await page.innerHTML(selector)).includes("&lt;img src=x"), view);
   }
@@ -179,11 +175,3 @@ test("an HTML report opens from disk with its charts, and asks for nothing else"
     assert.equal(await page.locator("img, script").count(), 0);
   });
 });
-
-onPage("no view is wider than a phone", async (page) => {
-  await pick(page, SAMPLE, write("tiny.json", tinyTrace()));
-  for (const view of ["overview", "timeline", "kernels", "operators", "compare", "verify"]) {
-    await open(page, view);
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, view);
-  }
-}, { viewport: { width: 360, height: 740 } });

@@ -15,7 +15,7 @@ import { chromium } from "playwright-core";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const SAMPLE = join(ROOT, "traces/simulated-training.json.gz");
-const BINARY = resolve(process.env.KERNTIME ?? join(ROOT, "target/debug/kerntime"));
+export const BINARY = resolve(process.env.KERNTIME ?? join(ROOT, "target/debug/kerntime"));
 /** All that a host has to know. It is not even told what a .wasm file is. */
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml" };
 
@@ -86,7 +86,7 @@ export async function visit(browser, url, use, options = {}) {
   page.on("pageerror", (error) => complaints.push(error.stack));
   page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
   page.on("dialog", (dialog) => complaints.push(dialog.message()) && dialog.dismiss());
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(Number(process.env.KERNTIME_PAGE_TIMEOUT_MS ?? 60_000));
   try {
     await page.goto(url);
     if (!url.startsWith("file:")) await page.waitForSelector("body[data-view]");

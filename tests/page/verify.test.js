@@ -1,14 +1,14 @@
 // Evidence in the static page.
 
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { after, test } from "node:test";
+import { test } from "node:test";
 
-import { download, kerntime, launch, open, pick, scratchPath, shows, staticHost, tinyTrace, visit, write } from "./rig.js";
+import { add, browser, onBothEngines, remove, site } from "./engines.js";
+import { download, kerntime, nativeHost, open, pick, program, scratchPath, shows, tinyTrace, visit, write } from "./rig.js";
 
-const [{ url }, browser] = await Promise.all([staticHost(), launch()]);
-after(() => browser.close());
-const onPage = (name, use) => test(name, () => visit(browser, url, use));
+const onPage = (name, use) => test(name, () => visit(browser, site.url, use));
 
 const trace = write("run/trace.json", tinyTrace());
 const config = write("run/config.yaml", "lr: 0.1\n");
@@ -35,11 +35,12 @@ onPage("the files come first, under other names", async (page) => {
   assert.equal(await page.textContent("#errors"), "");
 });
 
-onPage("a changed trace fails, until the right one is added", async (page) => {
+onPage("a changed trace fails, until it is replaced by the right one", async (page) => {
   await pick(page, evidence, config, write("changed/trace.json", tinyTrace({ micros: 301 })));
   await verdict(page, "Failed");
   await shows(page, ".checks li", /^failsha256/);
   await pick(page, trace);
+  await remove(page, "trace.json");
   await verdict(page, "Passed");
 });
 
@@ -86,4 +87,97 @@ onPage("the page seals what the binary seals", async (page) => {
   await pick(page, config);
   await pick(page, trace);
   assert.equal(await download(page, "evidence"), readFileSync(evidence, "utf8"));
+});
+
+function* orders(items) {
+  if (items.length === 0) yield [];
+  for (const [at, first] of items.entries()) for (const rest of orders(items.toSpliced(at, 1))) yield [first, ...rest];
+}
+
+/** Adds the paths one by one in every order, on each engine. The native one is started with the first. */
+async function inEveryOrder(paths, expected) {
+  await visit(browser, site.url, async (page) => {
+    for (const order of orders(paths)) {
+      const { url, stop } = await nativeHost(order[0]);
+      const check = async (page, rest) => {
+        for (const path of rest) await add(page, path);
+        await open(page, "verify");
+        assert.match(await page.locator("#verifications .verdict h2").first().textContent(), expected, order.join(" "));
+      };
+      await visit(browser, url, (page) => check(page, order.slice(1))).finally(stop);
+      await check(page, order);
+      await page.click("#files-menu summary");
+      await page.click("#close");
+    }
+  });
+}
+
+const runs = [["r1", 300], ["r2", 45]].map(([run, micros]) => {
+  write(`${run}/logs/trace.json`, tinyTrace({ micros }));
+  return scratchPath(`${run}/logs`);
+});
+const loose = runs.map((run) => `${run}/trace.json`);
+
+for (const [what, paths] of [["folders", runs], ["traces", loose]]) {
+  test(`two ${what} of one name are sealed and verified in every order`, async () => {
+    const seal = (order) => visit(browser, site.url, async (page) => {
+      for (const path of order) await add(page, path);
+      return download(page, "evidence");
+    });
+    const sealed = write(`${what}/evidence.json`, await seal(paths));
+    assert.equal(await seal(paths.toReversed()), readFileSync(sealed, "utf8"));
+    assert.equal(kerntime("verify", sealed, ...paths).status, 0);
+    await inEveryOrder([sealed, ...paths], /^Passed/);
+  });
+}
+
+test("a changed file beside an intact one fails in every order", async () => {
+  const alone = scratchPath("alone/evidence.json");
+  assert.equal(kerntime("seal", loose[0], "-o", alone).status, 0);
+  await inEveryOrder([alone, ...loose], /^Failed/);
+});
+
+const reports = loose.map((path, at) => {
+  const report = scratchPath(`qualified${at}/report.json`);
+  assert.equal(kerntime("export", path, "--format", "qualification", "-o", report).status, 0);
+  return report;
+});
+
+onBothEngines("two report.json are both kept", [reports[0]], async (page) => {
+  for (const path of [reports[1], ...loose]) await pick(page, path);
+  await shows(page, ".overall", /^PassedAll 2 pieces/);
+});
+
+write("edited/trace.json", tinyTrace());
+assert.equal(kerntime("seal", scratchPath("edited"), "--sha256sums", "-o", scratchPath("edited/evidence.json")).status, 0);
+write("edited/evidence.json", readFileSync(scratchPath("edited/evidence.json"), "utf8").replace(/"activity_ratio": ?0\.5/, '"activity_ratio": 0.9'));
+
+onBothEngines("one verdict stands at the top, and a failure shows in every view", [scratchPath("edited")], async (page) => {
+  await page.waitForSelector("body[data-view=overview] #failed:visible");
+  await page.click("#failed a");
+  await shows(page, "#verifications > :first-child", /^FailedOf 2 pieces of evidence, 1 does not hold/);
+  assert.equal(await page.locator("#verify .verdict.pass:visible").count(), 0);
+});
+
+const skip = !program("ssh-keygen") && "needs ssh-keygen";
+const signed = scratchPath("signed/evidence.json");
+const signers = ["ours", "theirs"].map((name) => {
+  if (skip) return "";
+  spawnSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", scratchPath(name)]);
+  return write(`${name}.signers`, `${name} ${readFileSync(scratchPath(`${name}.pub`))}`);
+});
+if (!skip) assert.equal(kerntime("seal", trace, "--sign", scratchPath("ours"), "-o", signed).status, 0);
+
+onBothEngines("a signature is checked against the signers that the reader chooses", [signed, `${signed}.sig`, trace], async (page) => {
+  await pick(page, signers[0]);
+  await shows(page, "#verifications", "anyone could have made it");
+  await page.click("#open-signers button");
+  await shows(page, "#verifications", "authentic: it was signed by ours");
+  await page.setInputFiles("#pick-signers", signers[1]);
+  await shows(page, "#verifications", /Failed.*is not among the allowed signers/);
+}, { skip });
+
+test("view --allowed-signers finds the signature beside the evidence", { skip }, async () => {
+  const { url, stop } = await nativeHost(signed, trace, "--allowed-signers", signers[0]);
+  await visit(browser, url, (page) => shows(page, "#verifications", "signed by ours")).finally(stop);
 });

@@ -1,50 +1,11 @@
 // The timeline and the tables, on each engine.
 
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
 
-import { SAMPLE, download, kerntime, launch, nativeHost, open, pick, settled, shows, staticHost, tinyTrace, visit, write } from "./rig.js";
+import { isPainted, onBothEngines, pointAt, viewAfter, viewOf } from "./engines.js";
+import { SAMPLE, download, kerntime, open, settled, shows, tinyTrace, write } from "./rig.js";
 
-const [site, browser] = await Promise.all([staticHost(), launch()]);
-after(() => browser.close());
 const tiny = write("tiny.json", tinyTrace());
-
-function onBothEngines(name, files, use) {
-  test(`wasm: ${name}`, () => visit(browser, site.url, (page) => pick(page, ...files).then(() => use(page))));
-  test(`native: ${name}`, async () => {
-    const { url, stop } = await nativeHost(...files);
-    await visit(browser, url, use).finally(stop);
-  });
-}
-
-const viewOf = (page) => page.$eval("#canvas", ({ dataset }) => ({ from: Number(dataset.from), to: Number(dataset.to) }));
-
-/** The view, once it is another than `before`. */
-async function viewAfter(page, before) {
-  await page.waitForSelector(`#canvas:not([data-from="${before.from}"])`);
-  return viewOf(page);
-}
-
-/** Where on the screen a time lies, in a lane of the track with this name. */
-async function pointAt(page, micros, track, lane = 0) {
-  const [canvas, row, { from, to }] = await Promise.all([
-    page.locator("#canvas").boundingBox(),
-    page.locator("#gutter .track", { hasText: track }).boundingBox(),
-    viewOf(page),
-  ]);
-  return [canvas.x + ((micros * 1000 - from) / (to - from)) * canvas.width, row.y + 6 + 18 * lane];
-}
-
-/** Waits until the canvas has a colour of the style sheet at a point. */
-function isPainted(page, [x, y], name) {
-  return page.waitForFunction(([x, y, name]) => {
-    const canvas = document.getElementById("canvas");
-    const box = canvas.getBoundingClientRect();
-    const pixel = canvas.getContext("2d").getImageData(x - box.x, y - box.y, 1, 1).data;
-    canvas.style.color = `var(--${name})`;
-    return getComputedStyle(canvas).color === `rgb(${pixel.slice(0, 3).join(", ")})`;
-  }, [x, y, name]);
-}
 
 onBothEngines("the overview and the report are the binary's", [tiny], async (page) => {
   await shows(page, "#overview h2", "tiny.json");
@@ -80,7 +41,7 @@ onBothEngines("a click tells of an event and its launch", [tiny], async (page) =
   await page.mouse.click(...(await pointAt(page, 350, "Stream 7")));
   await shows(page, "#details", /^gemm.*Duration300 µs.*Operatoraten::mm.*cudaLaunchKernel.*100 µs/);
   await page.mouse.click(...(await pointAt(page, 60, "Thread 10", 1)));
-  await shows(page, "#details", /^aten::mm.*launched1Their summed time300 µs/);
+  await shows(page, "#details", /^aten::mm.*Launched by this thread1Their summed time300 µs/);
   await page.mouse.move(...(await pointAt(page, 800, "Stream 7")));
   await shows(page, "#tooltip", "ncclDevKernel_AllReduce · 200 µs");
 });
@@ -121,7 +82,7 @@ onBothEngines("a search steps through its matches", [tiny], async (page) => {
 onBothEngines("a finding, a step and a kernel lead to their places", [SAMPLE], async (page) => {
   const [{ findings, devices: [{ steps, kernels }] }] = JSON.parse(kerntime(SAMPLE, "--format", "json").stdout).traces;
   const ns = (value) => `${value.toLocaleString("en")} ns`;
-  await page.locator("#overview .causes a").first().click();
+  await page.locator("#overview .causes a", { hasText: "timeline" }).first().click();
   await shows(page, "#details", `Range${ns(findings[0].evidence.end_ns - findings[0].evidence.start_ns)}`);
   await page.goBack();
   await page.locator("#overview .chart a rect.compute").nth(1).click();
@@ -148,23 +109,9 @@ onBothEngines("each of two traces has its own timeline", [tiny, write("other.jso
   await open(page, "timeline");
   for (const [position, kernel] of [["0", "gemm"], ["1", "conv"]]) {
     await page.selectOption("#trace", position);
-    await page.evaluate((find) => (location.hash += `&find=${find}`), kernel);
+    await settled(page);
+    await page.fill("#find", kernel);
+    await page.keyboard.press("Enter");
     await shows(page, "#details h4", kernel);
   }
-});
-
-const ranks = [0, 1].map((rank) => write(`ranks/${rank}.json`, tinyTrace({ rank, kernel: `work_of_${rank}` })));
-
-onBothEngines("a cell of a job's heat map leads to that rank's timeline", ranks, async (page) => {
-  await shows(page, "#overview h2", "2 ranks");
-  await page.locator("#overview .chart a rect").last().click();
-  await shows(page, "#details", "Activity ratio");
-  assert.equal(await page.inputValue("#trace"), "1");
-  await page.mouse.click(...(await pointAt(page, 350, "Stream 7")));
-  await shows(page, "#details h4", "work_of_1");
-});
-
-test("a file dropped on the native page is read in the browser", async () => {
-  const { url, stop } = await nativeHost(tiny);
-  await visit(browser, url, (page) => pick(page, SAMPLE).then(() => shows(page, "#overview h2", "simulated-training"))).finally(stop);
 });

@@ -1,6 +1,6 @@
 // What wasm-bindgen makes of crates/viewer/src/wasm.rs when the binary is built.
 
-export function initSync(source: { module: WebAssembly.Module }): void;
+export function initSync(source: { module: WebAssembly.Module }): { memory: WebAssembly.Memory };
 
 export class Hasher {
   update(bytes: Uint8Array): void;

@@ -10,7 +10,8 @@ let engine;
 const methods = {
   /** @param {WebAssembly.Module} module */
   start(module) {
-    initSync({ module });
+    // For the browser's profiler and the benchmark.
+    Object.assign(globalThis, { memory: initSync({ module }).memory });
     engine = new Engine();
   },
   /**

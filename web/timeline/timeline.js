@@ -53,7 +53,7 @@ export class Timeline {
     const stage = this.#stage;
     const whole = () => stage.look({ from: 0, to: stage.duration });
     const measure = () => this.#drag({ ...stage.view, reach: 0 });
-    const togglePath = () => this.#inTurn((ask) => ((this.#path = !this.#layout.has_path), this.#layOut(ask)));
+    const togglePath = () => this.#inTurn((ask) => this.#layOut(ask, !this.#layout.has_path));
     /** @type {(key: string) => () => void} */
     const follow = (key) => () => this.#inTurn((ask) => this.#select(ask, this.#details.linkOf(key)));
     listen(stage.canvas, {
@@ -67,7 +67,7 @@ export class Timeline {
       },
       click: (x, y) => {
         const pointer = stage.pointerAt(x, y);
-        this.#inTurn(async (ask) => this.#adopt(pointer && (await ask({ about: "pick", ...pointer }))));
+        this.#inTurn(async (ask) => this.#adopt(ask, pointer && (await ask({ about: "pick", ...pointer }))));
       },
       hover: (point) => void stage.hover(point),
       keys: {
@@ -82,7 +82,7 @@ export class Timeline {
         Enter: ({ shiftKey }) => byId(shiftKey ? "find-previous" : "find-next").click(),
         Escape: () => {
           this.#search.text = "";
-          this.#inTurn(async () => this.#adopt(undefined));
+          this.#inTurn((ask) => this.#adopt(ask, undefined));
         },
       },
     });
@@ -93,8 +93,8 @@ export class Timeline {
     byId("path").onclick = togglePath;
     stage.gutter.onclick = (event) => {
       const [fold, pin] = [dataOf(event, "fold"), dataOf(event, "pin")];
-      const [keys, key] = fold ? [this.#toggled, fold] : [this.#pinned, pin];
-      if (key) this.#inTurn((ask) => (keys.delete(key) || keys.add(key), this.#layOut(ask).then(() => this.#find(ask, "nowhere"))));
+      if (fold) this.#inTurn((ask) => this.#toggle(ask, this.#toggled, fold));
+      if (pin) this.#inTurn((ask) => this.#toggle(ask, this.#pinned, pin));
     };
     new ResizeObserver(() => {
       this.#place();
@@ -170,8 +170,7 @@ export class Timeline {
       const selection = route.event ? { member, device, event: route.event } : { member, device, from: start, to: end };
       const picked = await ask({ about: "select", ...selection }).catch((error) => this.#app.fail(error));
       if (picked && !isPlaced) await this.#land(ask, picked);
-      else this.#adopt(picked);
-      await this.#find(ask, "nowhere");
+      else await this.#adopt(ask, picked);
     } else {
       await this.#find(ask, isPlaced ? "nowhere" : { longest: { device } });
     }
@@ -202,15 +201,30 @@ export class Timeline {
 
   /**
    * @param {Ask} ask
+   * @param {boolean} [path]
    * @returns {Promise<void>}
    */
-  async #layOut(ask) {
-    this.#layout = await ask({ about: "layout", path: this.#path ?? null }).catch((error) => {
-      this.#path = undefined;
-      throw error;
-    });
+  async #layOut(ask, path = this.#path) {
+    [this.#layout, this.#path] = [await ask({ about: "layout", path: path ?? null }), path];
     this.#place();
     this.#write();
+  }
+
+  /**
+   * @param {Ask} ask
+   * @param {Set<string>} keys Those that are folded, or those that are pinned.
+   * @param {string} key
+   * @returns {Promise<void>}
+   */
+  async #toggle(ask, keys, key) {
+    const flip = () => keys.delete(key) || keys.add(key);
+    flip();
+    // There may be no room for one more rank.
+    await this.#layOut(ask).catch((error) => {
+      flip();
+      throw error;
+    });
+    await this.#find(ask, "nowhere");
   }
 
   #place() {
@@ -224,7 +238,7 @@ export class Timeline {
 
   /** @param {Span & { row?: Row, reach: number }} drag */
   #drag(drag) {
-    this.#inTurn(async (ask) => this.#adopt(await ask({ about: "drag", ...drag })));
+    this.#inTurn(async (ask) => this.#adopt(ask, await ask({ about: "drag", ...drag })));
   }
 
   /**
@@ -253,17 +267,22 @@ export class Timeline {
     const { text } = this.#search;
     const found = text.trim() ? await ask({ about: "find", text, go, current: this.#stage.picked?.selection }) : { count: 0 };
     if (found.picked) await this.#land(ask, found.picked);
-    this.#search.show(found);
+    else this.#search.show(found);
   }
 
-  /** @param {Picked | null | undefined} picked */
-  #adopt(picked) {
+  /**
+   * @param {Ask} ask
+   * @param {Picked | null | undefined} picked
+   * @returns {Promise<void>}
+   */
+  #adopt(ask, picked) {
     const stage = this.#stage;
     stage.picked = picked ?? undefined;
     stage.range = picked && !picked.selection.event ? picked : undefined;
     this.#details.show(picked?.html);
     stage.refresh();
     this.#write();
+    return this.#find(ask, "nowhere");
   }
 
   /**
@@ -275,12 +294,10 @@ export class Timeline {
    */
   async #land(ask, picked, keepsZoom = false) {
     const [stage, { row, marks, companion, selection }] = [this.#stage, picked];
-    /** @type {(key: string) => Promise<void>} */
-    const toggle = (key) => (this.#toggled.delete(key) || this.#toggled.add(key), this.#layOut(ask));
     // A folded group still shows its activity, and the collectives on that.
     for (const isTrack of row && !marks.length && !stage.rows.isActivity(row) ? [false, true] : []) {
       const band = row && stage.rows.bandOf(row);
-      if (band?.isFolded && Boolean(band.track) === isTrack && (!isTrack || (row?.[2] ?? 0) > 0)) await toggle(band.key);
+      if (band?.isFolded && Boolean(band.track) === isTrack && (!isTrack || (row?.[2] ?? 0) > 0)) await this.#toggle(ask, this.#toggled, band.key);
     }
     const [span, { view }] = [extent(picked), stage];
     const isSeen = span.from >= view.from && span.to <= view.to && span.to - span.from > (view.to - view.from) / 300;
@@ -291,11 +308,11 @@ export class Timeline {
       const group = stage.rows.bandOf(first)?.group;
       if (group && group !== stage.rows.bandOf(thread)?.group && stage.rows.isActivity(first)) {
         this.#pinned.add(group.key);
-        await (stage.rows.bandOf(first)?.track ? toggle(group.key) : this.#layOut(ask));
+        await (stage.rows.bandOf(first)?.track ? this.#toggle(ask, this.#toggled, group.key) : this.#layOut(ask));
         stage.scrollTo(thread, [...thread]);
       }
     }
-    this.#adopt(picked);
+    await this.#adopt(ask, picked);
   }
 
   #writeSoon() {

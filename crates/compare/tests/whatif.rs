@@ -19,7 +19,7 @@ fn read(traces: &[Vec<u8>]) -> (Given, Vec<Arc<Joined>>) {
             &Settings::default(),
         )
     };
-    let joined = Vec::from_iter(traces.iter().map(join));
+    let joined = Vec::from_iter(traces.iter().map(join).map(Arc::new));
     let traces = joined.iter().enumerate().map(|(at, it)| TraceReport {
         file: format!("rank{at}.json"),
         analysis: analyse(it).unwrap(),

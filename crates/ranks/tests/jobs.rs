@@ -456,3 +456,25 @@ fn any_numbers_in_a_stored_report_are_survived() {
         }
     }
 }
+
+#[test]
+fn on_one_clock_each_collective_ends_together_and_the_straggler_comes_last() {
+    for layout in LAYOUTS {
+        let (traces, _) = traces_of(&Cluster { layout, ..with(late(5, Delay::SlowGpu)) }, "");
+        let line_up = kerntime_ranks::line_up(&traces, 0).unwrap();
+        assert!(line_up.ranks.iter().all(|rank| rank.is_tied), "{layout:?}");
+        let mut lead_ns = vec![0; line_up.ranks.len()];
+        for it in line_up.collectives.iter().filter(|it| it.operation == Operation::AllReduce) {
+            let ends = it.parts.iter().map(|part| {
+                line_up.ranks[part.member].shift_ns + part.start_ns + part.duration_ns as i64
+            });
+            // The clocks drift, too.
+            assert!(ends.clone().max().unwrap() - ends.min().unwrap() < 50_000, "{layout:?}");
+            let [.., next, last] = &it.parts[..] else { panic!() };
+            lead_ns[last.member] += next.early_ns;
+        }
+        // The other stages of its pipeline come as late.
+        let is_last = lead_ns.iter().max() == Some(&lead_ns[5]);
+        assert!(is_last || layout == Layout::Pipeline(4), "{layout:?}");
+    }
+}

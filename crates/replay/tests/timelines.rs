@@ -328,6 +328,43 @@ fn each_random_timeline(law: impl Fn(&Timeline, &mut fastrand::Rng)) {
 const SELECTORS: [&str; 7] = ["compute", "comm", "copy", "host", "kernel:a", "op:x", "host:^y"];
 
 #[test]
+fn the_pieces_of_a_path_do_not_overlap_and_are_those_of_its_parts() {
+    each_random_timeline(|timeline, _| {
+        let traces = [timeline.joined()];
+        let graph = Graph::whole(&traces);
+        let (replay, steps) = (Change::new(&graph).replay(), Steps::new(&graph, 0, 0, |_| true));
+        let (pieces, path) =
+            (replay.critical_pieces(&steps), replay.critical_path(&steps, &[None], |_| None));
+        assert!(pieces.array_windows().all(|[a, b]| a.span.end_ns <= b.span.start_ns));
+        let window = traces[0].windows().unwrap()[0].union.spans();
+        let kernels = pieces.iter().filter(|it| it.kind == kerntime_replay::PathKind::Kernel);
+        let within =
+            kernels.flat_map(|piece| window.iter().filter_map(|it| it.overlap(piece.span)));
+        assert_eq!(within.map(Span::len_ns).sum::<u64>(), path.parts.kernel_ns);
+    });
+}
+
+#[test]
+fn a_sweep_and_the_gaps_agree_with_the_activity() {
+    each_random_timeline(|timeline, _| {
+        let joined = timeline.joined();
+        let (merged, Span { start_ns, end_ns }) = (&joined.gpus[0].timeline, joined.extent);
+        let edge = |at: i64| start_ns + (end_ns - start_ns) * at / 40;
+        let spans = (0..40).chain([7, 7, 3]).map(|at| Span::new(edge(at), edge(at + 1)));
+        let mut expected = spans.clone().map(|span| (span, merged.activity(&[span])));
+        merged.sweep(spans, |[alone, beside, comm, copy, idle @ ..]| {
+            let (span, it) = expected.next().unwrap();
+            assert_eq!(
+                [alone + beside, comm, copy],
+                [it.compute_ns, it.exposed_comm_ns, it.exposed_copy_ns]
+            );
+            let gaps = merged.gaps(span).filter_map(|gap| gap.overlap(span));
+            assert_eq!([idle.iter().sum::<u64>(), gaps.map(Span::len_ns).sum()], [it.idle_ns; 2]);
+        });
+    });
+}
+
+#[test]
 fn no_change_gives_back_the_recording_and_a_path_as_long_as_each_step() {
     each_random_timeline(|timeline, _| {
         let traces = [timeline.joined()];

@@ -38,5 +38,5 @@ pub fn test(binary: &Path) -> Result<()> {
         }
     };
     // Without a path, it runs every `*.test.js` here.
-    shell::run(node.args(["--test", "--test-reporter=spec"]))
+    shell::run(node.args(["--test", "--test-concurrency=2", "--test-reporter=spec"]))
 }

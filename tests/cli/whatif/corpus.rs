@@ -73,3 +73,43 @@ fn a_loop_that_is_half_graphed_is_predicted_in_one_graph() {
         diff["devices"][0]["metrics"][0]["after"].as_f64().unwrap() / real.as_f64().unwrap() - 1.0;
     assert!(error.abs() < 0.1, "{error}");
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn a_row_as_a_selector_takes_away_that_rows_time_and_a_finding_its_gain() {
+    let (folder, file) = (Folder::new(), path("../workloads/h100-owlv2.json.gz"));
+    let file = file.to_str().unwrap();
+    let trace = &folder.report(&[file])["traces"][0];
+    let (device, text) = (&trace["devices"][0], |it: &Value| it.as_str().unwrap().to_owned());
+    let (operator, roofline) = (&device["operators"][0], &device["roofline"]["rows"][1]);
+    let rows = [
+        (format!("family:{}", text(&device["families"][0]["family"])), &device["families"][0]),
+        (format!("module:{}", text(&device["module_tree"][5]["path"])), &device["module_tree"][5]),
+        (format!("call:{}", text(&operator["name"])), operator),
+        (
+            format!("call:{} {}", text(&operator["name"]), text(&operator["shapes"][0]["name"])),
+            &operator["shapes"][0],
+        ),
+        (format!("call:{} {}", text(&roofline["operator"]), text(&roofline["shapes"])), roofline),
+    ];
+    let lost_ns = |selector: &str, metric: &str| {
+        let diff = folder.report(&["whatif", file, "--scale", &format!("{selector}=0")]);
+        let row =
+            list(&diff["devices"][0]["metrics"]).iter().find(|it| it["metric"] == metric).unwrap();
+        row["before"].as_f64().unwrap() - row["after"].as_f64().unwrap()
+    };
+    for (selector, row) in rows {
+        assert_eq!(
+            lost_ns(&selector, "per_step.compute"),
+            row["total_ns"].as_f64().unwrap(),
+            "{selector}"
+        );
+    }
+    for finding in list(&trace["findings"]) {
+        let selector = format!("finding:{}", text(&finding["code"]));
+        assert_eq!(
+            lost_ns(&selector, "step_time.median"),
+            finding["gain_per_step_ns"].as_f64().unwrap()
+        );
+    }
+}

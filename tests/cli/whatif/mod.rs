@@ -204,3 +204,25 @@ fn a_job_gains_from_a_cause_only_what_all_its_ranks_allow() {
         assert_eq!(shown.contains("  data_loading: "), late_count == 4, "{shown}");
     }
 }
+
+#[test]
+fn a_finding_is_a_selector_that_gives_its_own_gain() {
+    let folder = Folder::new().with("t.json", trace());
+    let gain_ns = |scale: &str| {
+        let diff = folder.report(&["whatif", "t.json", "--scale", scale]);
+        step_time(&diff, "before") - step_time(&diff, "after")
+    };
+    let whole_ns = folder.report(&["t.json"])["traces"][0]["findings"][0]["gain_per_step_ns"]
+        .as_f64()
+        .unwrap();
+    assert_eq!(gain_ns("finding:data_loading=0"), whole_ns);
+    assert!((gain_ns("finding:data_loading=0.5") / whole_ns - 0.5).abs() < 0.05);
+    for (scale, why) in [
+        ("finding:launch_bound=0.5", "its factor must be 0"),
+        ("finding:nothing=0", "matches nothing"),
+        ("family:nothing=0", "`kerntime report --table families` shows what there is"),
+    ] {
+        let run = folder.run(&["whatif", "t.json", "--scale", scale]);
+        assert!(run.status == 2 && run.stderr.contains(why), "{}", run.stderr);
+    }
+}

@@ -117,14 +117,15 @@ impl Server {
                 "Open the whole address that `kerntime view` printed, with its last /.\n",
             );
         };
+        if request.length > MAX_QUESTION_BYTES && name != "add" {
+            return Response::refusal("400 Bad Request", MALFORMED);
+        }
         let found = match (&*request.method, name, session) {
             ("GET" | "HEAD", ..) => {
                 site.file(name).map(|(content_type, body)| (content_type, body.into()))
             }
             ("POST", "ask", Some(session)) => {
-                let question =
-                    (request.length <= MAX_QUESTION_BYTES).then(|| io::read_to_string(body));
-                let Some(Ok(question)) = question else {
+                let Ok(question) = io::read_to_string(body) else {
                     return Response::refusal("400 Bad Request", MALFORMED);
                 };
                 Some(("application/json", locked(session).answer(&question).into_bytes().into()))

@@ -51,7 +51,7 @@ impl Details {
     }
 
     pub fn facts(&mut self, title: &str, facts: &[(&str, Fact)]) {
-        self.add(html! { h4 { (elide(&printable(title), 200)) } (list(facts)) });
+        self.add(html! { h4 { (breakable(title, 200)) } (list(facts)) });
     }
 
     /// A kernel's, which may run to thousands of characters.
@@ -161,7 +161,7 @@ fn list(facts: &[(&str, Fact)]) -> Markup {
                 dt { (label) }
                 dd {
                     @match fact {
-                        Fact::Text(text) => (elide(&printable(text), 1_000)),
+                        Fact::Text(text) => (breakable(text, 1_000)),
                         Fact::Duration(ns @ ..1_000) => (duration(*ns)),
                         Fact::Duration(ns) => { (duration(*ns)) span.quiet { " · " (count(*ns)) " ns" } },
                         Fact::Count(number) => (count(*number)),
@@ -176,7 +176,7 @@ fn list(facts: &[(&str, Fact)]) -> Markup {
 }
 
 fn link(Link { text, member, event, key }: &Link) -> Markup {
-    let text = elide(&printable(text), 200);
+    let text = breakable(text, 200);
     html! {
         @if event.is_empty() {
             (text)
@@ -185,6 +185,12 @@ fn link(Link { text, member, event, key }: &Link) -> Markup {
             @if let Some(key) = key { " " kbd { (key.to_ascii_uppercase()) } }
         }
     }
+}
+
+/// A long name breaks between its parts.
+fn breakable(text: &str, room: usize) -> Markup {
+    let text = elide(&printable(text), room);
+    html! { @for part in text.split_inclusive(['/', '.', '_', '<']) { (part) wbr; } }
 }
 
 fn roofline(row: &RooflineRow) -> Markup {

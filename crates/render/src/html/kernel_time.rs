@@ -37,7 +37,7 @@ pub fn draw(
             Some(_) => p.quiet { "No kernel starts in the window." },
             None => p.quiet { "A stored report has no flame graph; add its trace to see one." },
         }
-        h3 { "Roofline" }
+        h3 { "How near the GPU's limits" }
         (draw_all(&against_the_roof(analysis, device, trace), Links::Timeline))
         h3 { "Memory at its peak" }
         (memory(analysis, device, gpu, events))

@@ -92,18 +92,30 @@ impl<'a> Zoomed<'a> {
         }
     }
 
-    /// The frames right beneath the one that fills the width, for the keyboard and for exact figures.
+    /// The frames where the graph first branches, for the keyboard and for exact figures.
     pub fn table(&self, listed: usize) -> Table {
-        let children = self.focus().children.iter().take(listed);
+        let mut path = self.path.clone();
+        while let [only] = &path[path.len() - 1].children[..]
+            && !only.children.is_empty()
+        {
+            path.push(only);
+        }
+        let parent = path[path.len() - 1];
+        let children = parent.children.iter().take(listed);
         let rows = children.clone().map(|it| {
             let share = percent_of(it.total_ns, self.path[0].total_ns);
             let name = Cell::Name(it.name.clone(), 50);
             [name, count(it.count).into(), duration(it.total_ns).into(), share.into()]
         });
-        let targets = children.map(|it| Some(self.work(&[&self.path[..], &[it]].concat())));
-        let title = match self.focus().children.len() {
-            all if all > listed => format!("Within it, {listed} of {}", count(all as u64)),
-            _ => "Within it".to_owned(),
+        let targets = children.map(|it| Some(self.work(&[&path[..], &[it]].concat())));
+        let within = if path.len() == 1 {
+            "Outermost".to_owned()
+        } else {
+            format!("In {:.40}", parent.name)
+        };
+        let title = match parent.children.len() {
+            all if all > listed => format!("{within}: {listed} of {}", count(all as u64)),
+            _ => within,
         };
         let columns = [(&*title, Left), ("Kernels", Right), ("Time", Right), ("Share", Right)];
         Table { targets: targets.collect(), ..Table::new(columns, rows) }

@@ -35,7 +35,7 @@ impl Timeline {
             ("Where", Fact::Text(Vec::from_iter(place.into_iter().flatten()).join(" · ")))
         }));
         facts.push((
-            "Start",
+            if member.shift_ns == 0 { "Start" } else { "Start in its trace" },
             Fact::Duration((slice.span.start_ns - member.extent().start_ns).max(0) as u64),
         ));
         facts.push(("Duration", Fact::Duration(slice.span.len_ns())));
@@ -255,7 +255,7 @@ impl Member {
             ..
         } = kernel_source(work, title, &events.joined);
         facts.extend(texts([
-            ("Shapes", shapes),
+            ("Shapes", shapes.filter(|it| has_sizes(it))),
             ("Gradient of", forward_operator),
             ("Module", module),
             ("Source", source),
@@ -292,7 +292,7 @@ impl Member {
                 .and_then(|it| self.link_to_range(events, thread, it, 'o'));
             facts.extend(around.map(|link| ("Within", link)));
             let shapes =
-                event.map(|it| joined.trace.shapes(it).to_owned()).filter(|it| !it.is_empty());
+                event.map(|it| joined.trace.shapes(it).to_owned()).filter(|it| has_sizes(it));
             let source = origin.source().map(str::to_owned);
             facts.extend(texts([
                 ("Shapes", shapes),
@@ -333,6 +333,10 @@ impl Member {
             PathPlace::Between => Vec::new(),
         }
     }
+}
+
+fn has_sizes(shapes: &str) -> bool {
+    shapes.contains(|it: char| it.is_ascii_digit())
 }
 
 /// Those that are known.

@@ -121,7 +121,7 @@ impl Session {
         Ok(())
     }
 
-    /// Back from the last step of the first rank, and at each collective on to the rank that came last.
+    /// Back from the rank whose steps end last, and at each collective on to the rank that came last.
     fn across_ranks<'a>(
         &self,
         members: &'a [Member],
@@ -147,7 +147,11 @@ impl Session {
             };
             graph.processes().iter().position(is_its_own)
         };
-        let Some((process, gpu)) = process_of(&members[0]).zip(members[0].gpu) else {
+        let end_ns = |it: &&Member| {
+            it.place(it.steps().last().map_or(it.extent().end_ns, |step| step.end_ns))
+        };
+        let last = members.iter().rev().max_by_key(end_ns);
+        let Some((process, gpu)) = last.and_then(|it| process_of(it).zip(it.gpu)) else {
             return Ok(Vec::new());
         };
         let pieces =

@@ -12,7 +12,7 @@ use super::measure::{Contender, in_turn};
 use super::{Flags, Targets};
 use crate::shell;
 
-const RANKS: u32 = 1024;
+pub const RANKS: u32 = 1024;
 const FEWER_RANKS: u32 = 128;
 const STRAGGLER: u32 = 77;
 /// For the machine's noise.
@@ -23,7 +23,8 @@ pub fn run(flags: &Flags, targets: &mut Targets) -> Result<()> {
     let binary = flags.binary()?;
     let folder = tempfile::Builder::new().prefix("bench-").tempdir_in(shell::target())?;
     let (many, few) = (folder.path().join("many"), folder.path().join("few"));
-    let (many_bytes, few_bytes) = (write(RANKS, &many)?, write(FEWER_RANKS, &few)?);
+    let (many_bytes, few_bytes) =
+        (write(&cluster(RANKS), &many)?, write(&cluster(FEWER_RANKS), &few)?);
     let kerntime = |input: &Path, flags: &[&str]| {
         let mut command = Command::new(&binary);
         command.arg("report").arg(input).args(flags);
@@ -55,14 +56,20 @@ pub fn run(flags: &Flags, targets: &mut Targets) -> Result<()> {
     Ok(())
 }
 
+pub fn cluster(ranks: u32) -> Cluster {
+    let slow = Straggler {
+        rank: STRAGGLER % ranks,
+        delay: Delay::SlowGpu,
+        ns: 20_000_000,
+        only_step: None,
+    };
+    Cluster { ranks, steps: 16, layers: 32, stragglers: vec![slow], ..Cluster::default() }
+}
+
 /// Returns the size of the traces.
-fn write(ranks: u32, folder: &Path) -> Result<f64> {
+pub fn write(cluster: &Cluster, folder: &Path) -> Result<f64> {
     fs::create_dir(folder)?;
     let path = |rank| folder.join(format!("rank{rank}.json"));
-    let slow =
-        Straggler { rank: STRAGGLER, delay: Delay::SlowGpu, ns: 20_000_000, only_step: None };
-    let cluster =
-        Cluster { ranks, steps: 16, layers: 32, stragglers: vec![slow], ..Cluster::default() };
     cluster.write(|rank| File::create(path(rank)).map(BufWriter::new))?;
     // No timed run should pay for writing the files back.
     let size = |rank| {
@@ -70,5 +77,5 @@ fn write(ranks: u32, folder: &Path) -> Result<f64> {
         file.sync_all()?;
         Ok(file.metadata()?.len() as f64)
     };
-    (0..ranks).map(size).sum()
+    (0..cluster.ranks).map(size).sum()
 }
