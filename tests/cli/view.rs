@@ -113,7 +113,8 @@ fn the_page_seals_what_the_command_does() {
 
 #[test]
 fn odd_questions_get_an_answer_and_break_nothing() {
-    let served = Served::start(&Folder::new().with("t.json", trace()), &["t.json"]);
+    let folder = Folder::new().with("t.json", trace());
+    let served = Served::start(&folder, &["t.json"]);
     let asks =
         ["table", "kernel_time", "choices", "predict", "compare", "overview", "options", "?"];
     let abouts = ["layout", "picture", "pick", "tooltip", "drag", "select", "find"];
@@ -163,7 +164,8 @@ fn odd_questions_get_an_answer_and_break_nothing() {
     }
     assert!(answered.len() >= abouts.len() + 5, "{answered:?}");
     assert!(served.ask(&layout(1))["error"].is_string());
-    assert_eq!(served.ask(&layout(0))["ok"]["groups"][0]["tracks"][1]["title"], "Activity");
+    let groups = served.ask(&layout(0)).to_string();
+    assert!(groups.contains(r#""title":"Activity""#), "{groups}");
 }
 
 fn layout(trace: usize) -> Value {

@@ -64,6 +64,7 @@ test("every name that the page shows for the corpus is found, and no message adv
   const traces = below("corpus").filter((path) => /\.(json|json\.gz|sqlite)$/.test(path) && !/worker[1-7]|expected|not-a-timeline|horovod/.test(path));
   const { url, stop } = await nativeHost(...traces);
   let searched = 0;
+  const unfound = [];
   await visit(browser, url, async (page) => {
     const ask = (request) => fetch(`${url}ask`, { method: "POST", body: JSON.stringify(request) }).then((it) => it.json());
     for (const [trace, { name, devices }] of (await ask({ ask: "state" })).ok.traces.entries()) {
@@ -80,11 +81,12 @@ test("every name that the page shows for the corpus is found, and no message adv
       assert.deepEqual(await flagsNotTaken(page), [], name);
       for (const text of texts) {
         const { ok } = await ask({ ask: "timeline", subject: { trace }, question: { about: "find", text, open: [], go: "nowhere" } });
-        assert.ok(ok.count > 0, `${name}: ${text}`);
+        if (ok.count === 0) unfound.push(`${name}: ${text}`);
       }
       searched += texts.size;
     }
   }).finally(stop);
+  assert.deepEqual(unfound, []);
   assert.ok(searched > 2000, `${searched} names`);
 });
 

@@ -133,7 +133,10 @@ onBothEngines("what-if takes a finding or a row, a factor, and further changes",
 for (const number of [0, 1, 2]) write(`job/rank${number}.json`, rank(number, 3, 2));
 
 onBothEngines("what-if replays a whole job, or one rank of it", [scratchPath("job")], async (page) => {
+  await goTo(page, "#timeline?trace=2&with=job");
   await goTo(page, "#whatif?trace=2&scale=compute=0.5");
+  await shows(page, ".outcome", "in the median of 3 GPUs");
+  assert.equal(await page.textContent("#errors"), "");
   await page.selectOption("#scope", "2");
   await shows(page, "#command", "job --scale 'compute=0.5' --rank 2");
   await agreesWithItsCommand(page, scratchPath(""), "10.0 ms → 6.50 ms");

@@ -43,5 +43,6 @@ export class Search {
     const all = count.toLocaleString("en");
     const words = position === null ? `${all} found` : `${(position + 1).toLocaleString("en")} of ${all}`;
     byId("found").textContent = this.text.trim() && (scope ? `${words} in ${scope}; unfold others to search them` : words);
+    byId("found").title = "On every GPU and thread, outside the window too";
   }
 }

@@ -14,6 +14,9 @@ import { ruler } from "./ruler.js";
 const NARROWEST_NS = 20;
 /** How far from an event a pointer still means it. */
 const REACH_PIXELS = 3;
+/** While the view moves, the rows of many ranks together get as many pixels as so many rows have. */
+const SHARP_ACTIVITY_ROWS = 10;
+const AT_REST_MS = 120;
 
 export class Stage {
   canvas = byId("canvas", HTMLCanvasElement);
@@ -31,7 +34,8 @@ export class Stage {
   #painter = new Painter(this.canvas, readPalette());
   #latestTooltip = latestOnly();
   #size = { width: 0, height: 0 };
-  #picture = { isAsked: false, isStale: false };
+  #picture = { isAsked: false, isStale: false, sharpening: 0 };
+  #movedAt = -Infinity;
   #frame = 0;
   #onMove;
 
@@ -121,6 +125,7 @@ export class Stage {
     const length = Math.min(whole, Math.max(this.#narrowest(), to - from));
     const start = Math.max(0, Math.min(whole - length, from));
     this.view = { from: start, to: start + length };
+    this.#movedAt = performance.now();
     void this.hover(undefined);
     this.refresh();
     this.#onMove();
@@ -168,7 +173,12 @@ export class Stage {
     if (picture.isAsked || !ask || width === 0) return;
     picture.isAsked = true;
     const start = performance.now();
-    const viewport = { ...this.view, width: Math.min(8192, width), rows: this.rows.between(-30, height, this.gutter.scrollTop).slice(0, 512) };
+    const rows = this.rows.between(-30, height, this.gutter.scrollTop).slice(0, 512);
+    const ranks = rows.filter((row) => this.rows.isActivity(row)).length;
+    const blur = start - this.#movedAt < AT_REST_MS ? Math.max(1, Math.round(ranks / SHARP_ACTIVITY_ROWS)) : 1;
+    clearTimeout(picture.sharpening);
+    if (blur > 1) picture.sharpening = setTimeout(() => this.refresh(), AT_REST_MS + 10);
+    const viewport = { ...this.view, width: Math.ceil(Math.min(8192, width) / blur), rows };
     const load = (/** @type {any} */ answer) => {
       if (ask !== this.ask) return;
       this.#painter.load({ ...viewport, ...answer }, this.rows);

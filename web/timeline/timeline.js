@@ -137,6 +137,7 @@ export class Timeline {
     this.#path = route.path ? route.path === "1" : undefined;
     this.#search.text = route.find ?? "";
     [stage.ask, stage.picked, stage.range, stage.rows] = [ask, undefined, undefined, new Rows([], new Set(), new Set(), 0)];
+    this.#layout = { ...this.#layout, groups: [] };
     stage.clear();
     const shown = this.#open(ask, route, reveal);
     this.#actions = shown.catch(() => {});
@@ -187,7 +188,7 @@ export class Timeline {
     fillSelect(beside, [["", "By itself"], ...others], resolve(traces, route.with) ?? "");
     beside.hidden = route.view !== "timeline" || route.with === "job" || others.length === 0;
     beside.onchange = () => (location.hash = addressOf({ view: "timeline", trace: route.trace, with: refer(traces, integer(beside.value)) }));
-    fillSelect(at, steps.map((name, position) => [position, `Lined up at ${name}`]), step ?? "");
+    fillSelect(at, steps.map((name, position) => [position, `At ${name}`]), step ?? "");
     at.hidden = steps.length < 2;
     at.onchange = () => goTo({ step: at.value, at: undefined, event: undefined, from: undefined, to: undefined, find: undefined });
   }

@@ -99,8 +99,9 @@ export class WhatIf {
         typed.select();
       };
       typed.onchange = times.onchange = () => times.value && replace([typed.value, times.value]);
+      const title = times.disabled ? "This fix is made whole or not at all" : "0.5 is twice as fast, 0 is gone, and 2 is twice as slow";
       const remove = element("button", { type: "button", className: "button", ariaLabel: "Remove this change", hidden: changes.length < 2, onclick: () => replace() }, "✕");
-      return element("div", { className: "toolbar" }, menu, typed, element("label", { title: "0.5 is twice as fast, 0 is gone, and 2 is twice as slow" }, "time ×", times), remove);
+      return element("div", { className: "toolbar" }, menu, typed, element("label", { title }, "time ×", times), remove);
     });
     const focused = document.activeElement?.id;
     byId("changes").replaceChildren(...rows);

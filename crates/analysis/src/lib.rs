@@ -52,7 +52,7 @@ pub use kerntime_joined::Window;
 pub use operator_calls::OperatorCalls;
 pub use options::Options;
 pub use results::*;
-pub use tables::{Allocation, Flame, FrameKind, MemoryPeak, TableRow, kernel_source};
+pub use tables::{Allocation, Flame, FrameKind, MemoryPeak, TableRow, kernel_source, tidy_shapes};
 pub use trace::{Trace, analyse};
 pub use warnings::file_warnings;
 

@@ -75,7 +75,9 @@ impl Session {
         if !sealed.iter().any(|entry| entry.is_measured()) {
             return Err("evidence is made from traces and logs; add them".to_owned());
         }
-        let files = told_apart(&sealed);
+        let mut all = Vec::from_iter(sealed.iter().copied().zip(told_apart(&sealed)));
+        all.sort_by(|a, b| a.1.path.cmp(&b.1.path));
+        let (sealed, files): (Vec<_>, Vec<_>) = all.into_iter().unzip();
         let is_one_folder = files.iter().all(|it| it.folder == files[0].folder);
         let mut sealing = Sealing::default();
         for (entry, named) in sealed.iter().zip(self.named(sealed.iter().copied().zip(files))) {

@@ -9,7 +9,7 @@ use kerntime_trace::{Reading, Span, StoredTrace};
 
 use crate::Session;
 use crate::entry::Entry;
-use crate::timeline::Tracks;
+use crate::timeline::{Spellings, Tracks};
 
 const IS_IN_BROWSER: bool = cfg!(target_arch = "wasm32");
 /// Traces that are not in use stay in memory up to this many events in all, at some 150 bytes each.
@@ -65,17 +65,23 @@ pub struct Events {
     pub joined: Arc<Joined>,
     pub analysis: Analysis,
     tracks: OnceLock<Tracks>,
+    spellings: OnceLock<Spellings>,
     calls: Vec<OnceLock<OperatorCalls>>,
 }
 
 impl Events {
     pub fn new(joined: Arc<Joined>, analysis: &Analysis) -> Arc<Self> {
         let calls = joined.gpus.iter().map(|_| OnceLock::new()).collect();
-        Arc::new(Self { joined, analysis: analysis.clone(), tracks: OnceLock::new(), calls })
+        let (tracks, spellings) = Default::default();
+        Arc::new(Self { joined, analysis: analysis.clone(), tracks, spellings, calls })
     }
 
     pub fn tracks(&self) -> &Tracks {
         self.tracks.get_or_init(|| Tracks::new(&self.joined))
+    }
+
+    pub fn spellings(&self) -> &Spellings {
+        self.spellings.get_or_init(|| Spellings::new(self))
     }
 
     pub fn calls(&self, gpu: usize) -> &OperatorCalls {

@@ -100,7 +100,7 @@ impl Session {
 struct Given<'a> {
     evidence: &'a Entry,
     session: &'a Session,
-    /// The files that had a subject's name, but not alone.
+    /// The files that have a subject's name, and may not stand for it.
     namesakes: RefCell<BTreeSet<u32>>,
     strays: Vec<File>,
 }
@@ -133,6 +133,8 @@ fn file(entry: &Entry) -> File {
 
 impl Files for Given<'_> {
     fn given(&self, name: &str) -> Option<File> {
+        let is_namesake = |it: &&Entry| it.file.folder.is_none() && it.file.name == base_name(name);
+        self.namesakes.borrow_mut().extend(self.others().filter(is_namesake).map(|it| it.id));
         let evidence = self.evidence.path();
         let mut path = Vec::from_iter(evidence.split('/'));
         path.pop();

@@ -23,6 +23,7 @@ pub(crate) use self::ignored::ignored_events;
 pub(crate) use self::kernels::kernels;
 pub use self::live_memory::{Allocation, MemoryPeak};
 pub(crate) use self::modules::module_tree;
+pub use self::operators::tidy_shapes;
 pub(crate) use self::operators::{operators, scopes};
 pub(crate) use self::resources::{memory, nvml};
 pub(crate) use self::roofline::{families, roofline};

@@ -101,8 +101,8 @@ impl Tally {
     }
 }
 
-/// One shape can be spelled with any white space.
-pub(super) fn tidy_shapes(shapes: &str) -> String {
+/// One shape can be spelled with any white space. It is for kerntime's other crates, and not stable.
+pub fn tidy_shapes(shapes: &str) -> String {
     let text = shapes.chars().filter(|character| !character.is_whitespace());
     String::from_iter(text.take(256)).replace(',', ", ")
 }

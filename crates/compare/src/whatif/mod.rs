@@ -73,6 +73,8 @@ pub fn predict(
         let joined = Retiming::predicted(retiming, joined);
         let mut analysis =
             analyse(&joined).map_err(|error| Error::Unmeasurable(file.clone(), error))?;
+        // The page hashes a file once, and not when it reads its events again.
+        analysis.sha256.clone_from(&earlier.sha256);
         keep(joined, &analysis);
         // What is wrong with a prediction is what is wrong with its recording.
         analysis.warnings.clear();

@@ -65,7 +65,7 @@ impl Details {
 
     /// Leads to the prediction for `selector` at twice its speed.
     pub fn what_if(&mut self, trace: usize, words: &str, selector: &str) {
-        let target = Target::WhatIf { trace, scale: format!("{selector}=0.5") };
+        let target = Target::WhatIf { trace, scale: format!("{selector}=0.5"), alone: false };
         self.add(blocks::onwards([(words, &target)].into_iter(), Links::Timeline));
     }
 

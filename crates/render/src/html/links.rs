@@ -45,9 +45,10 @@ impl Links {
             }
             (_, Target::Path { gpu, .. }) => address("timeline", gpu, &[("path", "1")]),
             (_, Target::Frame { gpu, stack }) => address("time", gpu, &[("stack", stack)]),
-            (_, Target::WhatIf { trace, scale }) => {
+            (_, Target::WhatIf { trace, scale, alone }) => {
                 let scale = String::from_iter(form_urlencoded::byte_serialize(scale.as_bytes()));
-                format!("#whatif?trace={trace}&scale={scale}")
+                let scope = if *alone { "&scope=alone" } else { "" };
+                format!("#whatif?trace={trace}&scale={scale}{scope}")
             }
         })
     }

@@ -2,6 +2,7 @@
 
 use kerntime_analysis::{Analysis, Device, takes_a_factor};
 use kerntime_compare::diff::{DeviceDiff, Diff};
+use kerntime_statistics::median;
 use maud::html;
 use serde::Serialize;
 
@@ -68,26 +69,37 @@ pub fn choices(analysis: &Analysis, device: &Device) -> Vec<Choice> {
     all
 }
 
-/// The step before and after, of the GPU that changed most, and the command that says the same.
+/// The step before and after, and the command that says the same.
 pub fn summary(diff: &Diff, command: &str) -> String {
     let times =
         |device: &DeviceDiff| match device.metric("step_time.median").filter(|_| device.per_step) {
             Some(row) => Some([row.change.before, row.change.after]),
             None => Some(device.window_ns?.map(|ns| ns as f64)),
         };
-    let all = diff.devices.iter().rev().filter_map(|device| Some((device, times(device)?)));
-    let most = all.max_by(|(_, a), (_, b)| (a[0] - a[1]).abs().total_cmp(&(b[0] - b[1]).abs()));
+    let all =
+        Vec::from_iter(diff.devices.iter().filter_map(|device| Some((device, times(device)?))));
+    let most = all
+        .iter()
+        .rev()
+        .max_by(|(_, a), (_, b)| (a[0] - a[1]).abs().total_cmp(&(b[0] - b[1]).abs()));
+    let middle = |side: usize| median(&Vec::from_iter(all.iter().map(|(_, times)| times[side])));
+    let change = |[before, after]: [f64; 2]| {
+        format!("{} → {}", duration(before.round() as u64), duration(after.round() as u64))
+    };
     let piece = html! {
-        @if let Some((device, [before, after])) = most {
+        @if let (Some((device, own)), Some(before), Some(after)) = (most, middle(0), middle(1)) {
             div.outcome {
                 p.value {
-                    (duration(before.round() as u64)) " → " (duration(after.round() as u64))
+                    (change([before, after]))
                     @if before > 0.0 { " " span.tag.pass[after < before].fail[after > before] { (relative(before, after)) } }
                 }
                 p.quiet {
                     @if device.per_step { "The median step" } @else { "The window" }
                     ", recorded and predicted"
-                    @if diff.devices.len() > 1 { ", on " (printable(&device.subject)) ", which changes most" }
+                    @if all.len() > 1 {
+                        ", in the median of " (all.len()) " GPUs; " (printable(&device.subject))
+                        " changes most, " (change(*own))
+                    }
                     @if diff.simulated { "; the recording is simulated" }
                 }
             }

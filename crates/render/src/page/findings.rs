@@ -138,7 +138,7 @@ pub(super) fn cause_against(
     let example = Target::Range { gpu, start_ns, end_ns, in_job: false };
     let scale = format!("finding:{}=0", finding.code);
     let what_if = (finding.gain_per_step_ns > Some(0))
-        .then_some(("What if", Target::WhatIf { trace, scale }));
+        .then_some(("What if", Target::WhatIf { trace, scale, alone: true }));
     Cause {
         code: finding.code.clone(),
         cost: format!("{lead}{cost}{} of the window{owner}", percent(Some(finding.share))),

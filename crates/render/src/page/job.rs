@@ -163,7 +163,13 @@ fn shared_findings(job: &Job, traces: &[TraceReport], view: &View) -> [Vec<Block
                 finding.gain_is_of_mean,
             ),
         };
-        Some(findings::cause_against(&finding, shared.trace, baseline, &whose, view))
+        let mut cause = findings::cause_against(&finding, shared.trace, baseline, &whose, view);
+        for (_, target) in &mut cause.links {
+            if let Target::WhatIf { alone, .. } = target {
+                *alone = false;
+            }
+        }
+        Some(cause)
     });
     let rest = Vec::from_iter(
         all.take(CAUSES_NAMED).map(|it| findings::in_brief(&it.code, it.gain_per_step_ns)),
@@ -248,10 +254,12 @@ fn cause(finding: &Straggler, job: &Job) -> Cause {
     let own = job.ranks.iter().find(|rank| rank.rank == finding.rank);
     let links = |&Rank { trace, device, .. }: &Rank| {
         let (gpu, id) = (GpuId { trace, device }, LATEST_ARRIVAL.to_owned());
-        [
-            ("Its own results", Target::Overview { trace }),
-            ("Show in timeline", Target::Event { gpu, id, in_job: true }),
-        ]
+        // The overview of a file with all the ranks is the one that this stands in.
+        let own = match job.ranks.iter().all(|it| it.trace == trace) {
+            true => ("Its own kernels", Target::Frame { gpu, stack: String::new() }),
+            false => ("Its own results", Target::Overview { trace }),
+        };
+        [own, ("Show in timeline", Target::Event { gpu, id, in_job: true })]
     };
     Cause {
         code: finding.code.to_owned(),

@@ -55,6 +55,8 @@ pub(crate) enum Target {
     WhatIf {
         trace: usize,
         scale: String,
+        /// Whether the trace is replayed without its job, as it is for its own findings.
+        alone: bool,
     },
     Overview {
         trace: usize,
@@ -84,7 +86,7 @@ impl Target {
     /// The prediction for that row at twice its speed.
     pub fn what_if(&self) -> Option<Self> {
         let (gpu, selector) = self.selector()?;
-        Some(Self::WhatIf { trace: gpu.trace, scale: format!("{selector}=0.5") })
+        Some(Self::WhatIf { trace: gpu.trace, scale: format!("{selector}=0.5"), alone: false })
     }
 }
 

@@ -66,7 +66,7 @@ fn on_path(gpu: GpuId, path: &CriticalPath) -> Vec<Option<Target>> {
     let kinds = path::KINDS.iter().zip(selectors).filter(|((_, part), _)| part(&path.parts) > 0);
     let operators = path.operators.iter().map(|it| {
         let selector = match it.host_ns > it.gpu_ns {
-            true if it.name.starts_with("(no ") => return Target::Path { gpu, selector: None },
+            _ if it.name.starts_with("(no ") => return Target::Path { gpu, selector: None },
             true => named_selector("host", &it.name),
             false => format!("call:{}", it.name),
         };

@@ -1,6 +1,6 @@
 //! All that is known of one event.
 
-use kerntime_analysis::{KernelSource, kernel_source};
+use kerntime_analysis::{KernelSource, kernel_source, tidy_shapes};
 use kerntime_joined::{Class, Origin};
 use kerntime_render::html::details::{Details, Fact, Link};
 use kerntime_render::html::pieces::named_selector;
@@ -292,7 +292,7 @@ impl Member {
                 .and_then(|it| self.link_to_range(events, thread, it, 'o'));
             facts.extend(around.map(|link| ("Within", link)));
             let shapes =
-                event.map(|it| joined.trace.shapes(it).to_owned()).filter(|it| has_sizes(it));
+                event.map(|it| tidy_shapes(joined.trace.shapes(it))).filter(|it| has_sizes(it));
             let source = origin.source().map(str::to_owned);
             facts.extend(texts([
                 ("Shapes", shapes),

@@ -92,10 +92,14 @@ impl Member {
         let (thread, times) = all.iter().find(|it| is_mostly_known(&it.1)).or(all.first())?;
         let origin = Origin::at(joined, *thread, longest.middle_ns());
         let around = origin.stack().find(|it| it.kind == HostKind::Annotation);
+        let [within, source] = match longest == span {
+            true => ["Within", "Source"],
+            false => ["Longest gap within", "Its source"],
+        };
         let facts = [
             ("Thread", self.track(row(*thread)?.1).map(|it| &*it.title)),
-            ("Within", around.map(|it| origin.name(it))),
-            ("Source", origin.source()),
+            (within, around.map(|it| origin.name(it))),
+            (source, origin.source()),
         ];
         let facts = facts
             .into_iter()

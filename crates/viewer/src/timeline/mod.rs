@@ -30,6 +30,7 @@ use self::member::Member;
 use self::path::Path;
 use self::picture::Viewport;
 use self::pointer::{Drag, Pointer};
+pub use self::search::Spellings;
 use self::search::{Matches, Search};
 use self::selection::Selection;
 use self::subject::Kind;

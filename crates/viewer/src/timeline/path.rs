@@ -164,7 +164,9 @@ impl Session {
             let member = [own, piece.gpu]
                 .into_iter()
                 .find_map(|gpu| by_gpu.get(&(traces[piece.trace].0, Some(gpu))))?;
-            Some((*member, member.gpu?, piece))
+            // It may lead to a rank that had not begun to record.
+            let span = piece.span.overlap(member.extent())?;
+            Some((*member, member.gpu?, PathPiece { span, ..piece }))
         };
         Ok(pieces.into_iter().filter_map(with_member).collect())
     }

@@ -167,6 +167,34 @@ impl Timeline {
     }
 }
 
+/// By name: all that the page may show for it. One that no event has has none.
+pub struct Spellings(Vec<Vec<String>>);
+
+impl Spellings {
+    /// A kernel goes by its full, demangled and short name, and by the one in its table.
+    pub fn new(events: &Events) -> Self {
+        let (names, tracks) = (&events.joined.trace.names, events.tracks());
+        let mut in_tables = HashMap::<_, Vec<_>>::default();
+        for device in &events.analysis.devices {
+            for (row, shown) in device.kernels.iter().zip(kernel_names(device)) {
+                in_tables.entry(&*row.name).or_default().push(shown);
+            }
+        }
+        let mut all = vec![Vec::new(); names.iter().len()];
+        for slice in tracks.all.iter().flat_map(|it| &it.lanes).flat_map(Lane::slices) {
+            let (own, name) = (&mut all[slice.name.index()], names.get(slice.name));
+            if own.is_empty() {
+                own.push(name.to_owned());
+                if let Some(short) = &tracks.short_names[slice.name.index()] {
+                    own.extend([short.clone()].into_iter().chain(demangle(name)));
+                    own.extend(in_tables.remove(name).unwrap_or_default());
+                }
+            }
+        }
+        Self(all)
+    }
+}
+
 /// What a text stands for in one trace.
 #[derive(Default)]
 struct Wanted {
@@ -204,21 +232,9 @@ impl Wanted {
             .unwrap_or_default()
     }
 
-    /// A kernel goes by its full, demangled and short name, and by the one in its table.
     fn by_name(fits: &dyn Fn(&str) -> bool, events: &Events) -> Self {
         let devices = &events.analysis.devices;
-        let in_tables = devices.iter().flat_map(|it| it.kernels.iter().zip(kernel_names(it)));
-        let in_tables =
-            foldhash::HashSet::from_iter(in_tables.filter(|it| fits(&it.1)).map(|it| &*it.0.name));
-        let names = events.joined.trace.names.iter().zip(&events.tracks().short_names);
-        let names = names.map(|(name, short)| {
-            fits(name)
-                || short.as_ref().is_some_and(|short| {
-                    fits(short)
-                        || in_tables.contains(name)
-                        || demangle(name).is_some_and(|it| fits(&it))
-                })
-        });
+        let names = events.spellings().0.iter().map(|all| all.iter().any(|it| fits(it)));
         let steps =
             devices.iter().map(|device| device.steps.iter().map(|it| fits(&it.name)).collect());
         Self { names: names.collect(), steps: steps.collect(), work: Vec::new() }
