@@ -15,6 +15,7 @@ const HOST_SWITCH: &str = "CARGO_TARGET_APPLIES_TO_HOST";
 
 const WASM_SOURCES: &[&str] = &[
     "crates/analysis/src",
+    "crates/archive/src",
     "crates/compare/src",
     "crates/evidence/src",
     "crates/inputs/src",

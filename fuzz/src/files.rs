@@ -46,7 +46,7 @@ impl<'a> Folder<'a> {
 
     fn entries(&self) -> impl Iterator<Item = Entry> {
         let reader =
-            Reader { reading: Reading::default(), run_options: &self.run_options, database: None };
+            Reader { reading: Reading::default(), run_options: &self.run_options, disk: None };
         self.files.iter().enumerate().map(move |(id, (name, bytes))| {
             let file = kerntime_inputs::File::found("folder", name);
             let content = kerntime_inputs::read(&file, &mut &**bytes, &reader);

@@ -1,6 +1,7 @@
 //! The fuzz targets, as ordinary functions. Each takes any bytes as far as a command would, and
 //! panics if a law is broken on the way.
 
+pub mod archive;
 pub mod budgets;
 pub mod driver;
 pub mod evidence;
@@ -8,6 +9,7 @@ pub mod files;
 pub mod logs;
 pub mod mutate;
 mod outputs;
+pub mod profiles;
 pub mod scanner;
 #[cfg(target_os = "linux")]
 pub mod spool;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kerntime_evidence::qualification::{self, Profiled};
 use kerntime_fuzz::files::Folder;
-use kerntime_fuzz::{Target, budgets, evidence, logs, scanner};
+use kerntime_fuzz::{Target, archive, budgets, evidence, logs, profiles, scanner};
 use kerntime_joined::Joined;
 use kerntime_render::View;
 use kerntime_trace::StoredTrace;
@@ -21,7 +21,8 @@ fn the_seeds_break_no_law() {
     #[cfg(not(target_os = "linux"))]
     let of_linux = None;
     let targets = [budgets::TARGET, evidence::TARGET, logs::TARGET, scanner::TARGET];
-    for target in targets.into_iter().chain(of_linux) {
+    let of_formats = [archive::TARGET, profiles::ROCPROF, profiles::XPLANE];
+    for target in targets.into_iter().chain(of_formats).chain(of_linux) {
         let seeds = target.seeds();
         assert!(seeds.len() >= 3, "{}", target.name);
         seeds.iter().for_each(|seed| replay(&target, seed));
@@ -91,7 +92,7 @@ fn a_table_whose_formulas_overflow_is_refused() {
     let seed = include_str!("../seeds/logs/benchmarks.csv");
     let huge_batch = seed.replace(",1024,4,4096,", ",1024,-1e308,4096,");
     let (reading, run_options) = Default::default();
-    let reader = kerntime_inputs::Reader { reading, run_options: &run_options, database: None };
+    let reader = kerntime_inputs::Reader { reading, run_options: &run_options, disk: None };
     for table in [table, &huge_batch] {
         let read = kerntime_inputs::read(
             &kerntime_inputs::File::named("t"),

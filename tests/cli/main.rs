@@ -3,6 +3,7 @@
 mod acceptance;
 mod accounting;
 mod action;
+mod archives;
 mod causes;
 mod compatibility;
 mod corpus;
@@ -23,12 +24,14 @@ mod producers;
 mod query;
 mod ranks;
 mod redact;
+mod rocprof;
 mod shards;
 mod skip;
 mod training;
 mod trust;
 mod view;
 mod whatif;
+mod xplane;
 
 use std::fs;
 use std::io::Write;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::{Folder, Run, column, trace, trace_of};
 
 /// The report of `name`, having checked that its export gives the same devices and no warning.
-fn report_and_round_trip(folder: &Folder, name: &str) -> Value {
+pub(crate) fn report_and_round_trip(folder: &Folder, name: &str) -> Value {
     let source = folder.report(&[name])["traces"][0].take();
     assert_eq!(folder.run(&["export", name, "--format", "chrome", "-o", "out.json"]).status, 0);
     serde_json::from_slice::<Value>(&std::fs::read(folder.path("out.json")).unwrap()).unwrap();
@@ -16,7 +16,7 @@ fn report_and_round_trip(folder: &Folder, name: &str) -> Value {
 }
 
 /// Each device's number, kernel count, active time, copy time and idle time before a launch.
-fn summary(report: &Value) -> Vec<[u64; 5]> {
+pub(crate) fn summary(report: &Value) -> Vec<[u64; 5]> {
     let fields = [
         "/device",
         "/in_file/kernel_count",
@@ -223,7 +223,11 @@ fn other_formats_get_the_command_that_converts_them() {
             "nsys export --type sqlite --output trace.sqlite 'my run.bin'",
         ),
         ("a.nsys-rep", b"\x01\x02", "nsys export"),
-        ("a.bin", b"\n\x0d\x08\x01\x12\x09/host:CPU", "xspace_to_tool_data"),
+        ("snapshot.pickle", b"\x80\x04segments\x94total_size\x94segment_type", "memory_viz"),
+        ("nccl_trace_rank_0", b"\x80\x02}versionX2.4pg_config}", "torchfrtrace"),
+        ("train.log", b"{'loss': 2.1, 'learning_rate': 0.1, 'epoch': 0.5}\n", "Hugging Face"),
+        ("trainer_state.json", br#"{"global_step": 5, "log_history": []}"#, "Hugging Face"),
+        ("ds.log", b"epoch=0/micro_step=10, RunningAvgSamplesPerSec=31.5\n", "DeepSpeed"),
         ("a.bin", b"\n\x02\x40\x01\n\x02\x40\x02", "traceconv json a.bin trace.json"),
     ] {
         Folder::new().with(name, content).run(&[name]).assert_refused(&[command]);
@@ -234,6 +238,48 @@ fn other_formats_get_the_command_that_converts_them() {
     database("a.db", "CREATE VIEW StringIds AS SELECT 1")
         .run(&["a.db"])
         .assert_refused(&["not an Nsight"]);
+}
+
+/// A stand-in for nsys, which writes the database that follows the report's first line.
+#[cfg(unix)]
+#[test]
+fn a_report_of_nsight_is_exported_if_nsys_is_on_the_path() {
+    use std::os::unix::fs::PermissionsExt;
+    const NSYS: &str = r#"#!/bin/sh
+        [ "$1 $2 $3 $6" = "export --type sqlite --output" ] || exit 3
+        case $8 in *.nsys-rep) tail -n +2 "$8" >"$7" ;; *) exit 4 ;; esac"#;
+    let folder = database("t.sqlite", NSIGHT).with("bin/nsys", NSYS).with("tmp/.keep", "");
+    std::fs::set_permissions(folder.path("bin/nsys"), PermissionsExt::from_mode(0o755)).unwrap();
+    let database = std::fs::read(folder.path("t.sqlite")).unwrap();
+    let report = [&b"NVIDIA Tegra Profiler Report\n"[..], &database].concat();
+    let folder = (folder.with("-a.nsys-rep", &report).with("b.gz", crate::gzip(&report)))
+        .with("both/t.nsys-rep", &report)
+        .with("both/t.sqlite", &database)
+        .with("empty.nsys-rep", "NVIDIA Tegra Profiler Report\n");
+    let path = format!("{}:/usr/bin:/bin", folder.path("bin").display());
+    let run = |args: &[&str]| {
+        let mut command = folder.command(&[&["report", "--format=json", "--"], args].concat());
+        Run::of(command.env("PATH", &path).env("TMPDIR", folder.path("tmp")))
+    };
+    let expected = folder.report(&["t.sqlite"])["traces"][0]["devices"].take();
+    for given in [&["-a.nsys-rep"][..], &["b.gz"], &["both"], &["both/t.nsys-rep", "both/t.sqlite"]]
+    {
+        assert_eq!(
+            column(&run(given).json()["traces"], "devices"),
+            std::slice::from_ref(&expected),
+            "{given:?}"
+        );
+    }
+    assert_eq!(run(&["-a.nsys-rep"]).json()["traces"][0]["size_bytes"], report.len());
+    run(&["empty.nsys-rep"]).assert_refused(&["empty.nsys-rep", "`nsys export` failed"]);
+    assert_eq!(std::fs::read_dir(folder.path("tmp")).unwrap().count(), 1);
+}
+
+#[test]
+fn nsight_gives_the_same_on_any_number_of_threads() {
+    let folder = database("t.sqlite", NSIGHT);
+    let [one, many] = ["1", "4"].map(|threads| folder.report(&["t.sqlite", "--threads", threads]));
+    assert_eq!(one, many);
 }
 
 #[test]

@@ -1,7 +1,8 @@
 // One table of input sets, through `kerntime report`, `kerntime view` and the wasm.
 
 import assert from "node:assert/strict";
-import { statSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { readFileSync, statSync } from "node:fs";
 import { after, test } from "node:test";
 
 import { download, kerntime, launch, nativeHost, pick, scratchPath, settled, staticHost, tinyTrace, visit, write } from "./rig.js";
@@ -38,6 +39,12 @@ made("report", "a/", "--shard", "0/2", "-o", "parts/");
 made("report", "a/", "--shard", "1/2", "-o", "parts/");
 write("parts/slurm-1.out", "started");
 
+write("profiles/job.xplane.pb", readFileSync(new URL("../../fuzz/seeds/xplane/job.pb", import.meta.url)));
+write("profiles/7_results.json", readFileSync(new URL("../../fuzz/seeds/rocprof/results.json", import.meta.url)));
+write("profiles/7_kernel_trace.csv", readFileSync(new URL("../../fuzz/seeds/rocprof/kernel_trace.csv", import.meta.url)));
+execFileSync("tar", ["czf", "both.tgz", "b", "a"], { cwd: scratchPath("") });
+execFileSync("python3", ["-m", "zipfile", "-c", "both.zip", "both.tgz", "profiles"], { cwd: scratchPath("") });
+
 // The inputs, and the names of the traces that they give.
 const SETS = [
   [["loose/other.json", "loose/evidence.json"], ["other.json", "trace.json"]],
@@ -50,6 +57,8 @@ const SETS = [
   [["second", "loose/other.json"], ["trace.json", "other.json"]],
   [["untidy"], ["rank0.json"]],
   [["parts"], ["trace.json"]],
+  [["both.tgz"], ["a/trace.json", "b/trace.json"]],
+  [["both.zip"], ["both.tgz/a/trace.json", "both.tgz/b/trace.json", "profiles/7_results.json", "profiles/job.xplane.pb"]],
 ];
 
 for (const [inputs, traces] of SETS) {

@@ -129,6 +129,7 @@ export class WasmEngine {
       this.#hasher.stop(new Stopped());
       this.#hasher = new Thread();
     }
+    this.files.length = await this.#analyst.call("nextId");
   }
 
   /** Ends whatever runs, at once. */

@@ -35,6 +35,7 @@ const methods = {
   },
   /** @param {string | undefined} hash */
   hashed: (hash) => engine.hashed(hash),
+  nextId: () => engine.nextId(),
   /** @param {string} request */
   answer: (request) => engine.answer(request),
 };

@@ -47,10 +47,10 @@ pub(crate) fn all(gpu: &Gpu, joined: &Joined) -> Collectives {
     let mut covered_ns = i64::MIN;
     for work in gpu.work().filter(|work| work.class == Class::Comm) {
         let (stream, range) = (work.row().stream.get(), range_around(work, joined));
-        let key = (work.row().collective, range, work.row().name, stream);
+        let key = (work.row().collective, range, work.name, stream);
         let kind = *known.entry(key).or_insert_with(|| {
             let said = work.row().collective.map_or(&unknown, |id| &joined.trace.collectives[id]);
-            let sources = [&said.name, names.get(range), names.get(work.row().name)];
+            let sources = [&said.name, names.get(range), names.get(work.name)];
             let kind = CollectiveKind {
                 operation: sources.into_iter().find_map(operation).unwrap_or(Operation::Unknown),
                 group: group(said).map(|group| position(group, &mut all.groups, &mut groups)),

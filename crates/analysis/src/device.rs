@@ -12,14 +12,16 @@ use crate::{OperatorCalls, odd_steps};
 
 /// One GPU's results over any window, for kerntime's other crates. It is not stable.
 pub fn measure(gpu: &Gpu, window: &GpuWindow, joined: &Joined) -> Device {
-    with_calls(gpu, window, joined, &OperatorCalls::new(gpu, joined))
+    let calls = OperatorCalls::new(gpu, joined);
+    with_calls(gpu, window, joined, || &calls)
 }
 
-pub(crate) fn with_calls(
+/// `calls` are asked for last, since another thread may still be finding them.
+pub(crate) fn with_calls<'a>(
     gpu: &Gpu,
     window: &GpuWindow,
     joined: &Joined,
-    calls: &OperatorCalls,
+    calls: impl Fn() -> &'a OperatorCalls,
 ) -> Device {
     let steps = steps(gpu, window, joined);
     let mut step_groups = groups(&steps);
@@ -52,11 +54,8 @@ pub(crate) fn with_calls(
         annotations,
         modules,
         module_tree: tables::module_tree(gpu, &window.union, joined),
-        families: tables::families(gpu, &window.union, calls),
-        roofline: tables::roofline(gpu, &window.union, calls),
         kernel_sources: (joined.settings.kernel.as_ref())
             .map_or(Vec::new(), |text| tables::kernel_sources(gpu, &window.union, joined, text)),
-        graph_kernels: tables::graph_kernels(gpu, joined, calls),
         window_tables: tables::window_tables(gpu, &window.union),
         copies: tables::copies(gpu.work()),
         streams: tables::streams(gpu.work()),
@@ -65,6 +64,9 @@ pub(crate) fn with_calls(
         nvml: tables::nvml(gpu.device, &joined.trace),
         history: tables::history(gpu.device, joined),
         collectives: collectives::summarise(gpu, rank, joined),
+        families: tables::families(gpu, &window.union, calls()),
+        roofline: tables::roofline(gpu, &window.union, calls()),
+        graph_kernels: tables::graph_kernels(gpu, joined, calls()),
     }
 }
 

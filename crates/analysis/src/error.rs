@@ -75,6 +75,8 @@ impl Error {
             ReadError::NotATrace(foreign) if foreign.may_be_a_lost_trace() => ErrorKind::NotATrace,
             ReadError::NotATrace(_) => ErrorKind::OtherJson,
             ReadError::Corrupt { .. }
+            | ReadError::Damaged { .. }
+            | ReadError::NsightExport(_)
             | ReadError::ZeroFilled
             | ReadError::ZstdWindow
             | ReadError::Database(_) => ErrorKind::Corrupt,

@@ -4,6 +4,7 @@
 //! product, attention, convolution or embedding around it. So nested operators count once.
 
 use std::collections::hash_map::Entry;
+use std::num::NonZeroU32;
 
 use foldhash::HashMap;
 use kerntime_joined::{Class, Gpu, Joined, JoinedWork, Origin, family, short_name};
@@ -21,6 +22,7 @@ pub struct OperatorCalls {
     pub(crate) calls: Vec<Call>,
     /// By position in the GPU's work.
     pub(crate) kernels: Vec<Kernel>,
+    pub(crate) families: Vec<&'static str>,
     pub(crate) has_wrong_capture: bool,
 }
 
@@ -42,9 +44,16 @@ pub(crate) struct Call {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Kernel {
-    /// That of its operator, or else a guess from its name.
-    pub family: &'static str,
-    pub call: Option<u32>,
+    /// That of its operator, or else a guess from its name: a position in the list of those met.
+    pub family: u16,
+    /// Its position, plus one.
+    call: Option<NonZeroU32>,
+}
+
+impl Kernel {
+    pub fn call(self) -> Option<u32> {
+        Some(self.call?.get() - 1)
+    }
 }
 
 /// Names and inputs are numbered within a trace.
@@ -60,15 +69,16 @@ impl OperatorCalls {
             limits,
             kinds: Vec::new(),
             calls: Vec::new(),
-            kernels: Vec::new(),
+            kernels: Vec::with_capacity(gpu.work().count()),
+            families: Vec::new(),
             has_wrong_capture: false,
         };
         let (mut families, mut names) = (HashMap::default(), HashMap::default());
         let (mut kinds, mut calls, mut types) =
             <(HashMap<_, _>, HashMap<_, _>, HashMap<_, _>)>::default();
         for work in gpu.work() {
-            let &mut (guess, is_tf32) = names.entry(work.row().name).or_insert_with(|| {
-                let name = joined.trace.names.get(work.row().name);
+            let &mut (guess, is_tf32) = names.entry(work.name).or_insert_with(|| {
+                let name = joined.trace.names.get(work.name);
                 let lower = name.to_ascii_lowercase();
                 (family(&short_name(name)), TF32_WORDS.iter().any(|word| lower.contains(word)))
             });
@@ -83,7 +93,7 @@ impl OperatorCalls {
                     Entry::Vacant(call) => {
                         let has_types =
                             origin.joined.trace.operator_inputs[event.inputs?].has_types();
-                        let kernel = (!has_types).then_some(work.row().name);
+                        let kernel = (!has_types).then_some(work.name);
                         let element = kernel.and_then(|kernel| {
                             let name = joined.trace.names.get(kernel);
                             let named = || type_in_kernel(origin.name(event), name);
@@ -101,7 +111,13 @@ impl OperatorCalls {
                 Some(call)
             });
             let guess = if work.class == Class::Comm { "communication" } else { guess };
-            all.kernels.push(Kernel { family: owner.map_or(guess, |it| it.1.1.name()), call });
+            let family = owner.map_or(guess, |it| it.1.1.name());
+            let known = all.families.iter().position(|&it| it == family);
+            all.families.extend(known.is_none().then_some(family));
+            all.kernels.push(Kernel {
+                family: known.unwrap_or(all.families.len() - 1) as u16,
+                call: call.map(|call| NonZeroU32::MIN.saturating_add(call)),
+            });
         }
         // Nothing is faster than its peak, so such kernels use tensor cores whatever they are called.
         let fp32_rate = limits.and_then(|it| it.flops_per_second(Element::FP32.name));
@@ -124,9 +140,13 @@ impl OperatorCalls {
         all
     }
 
+    pub(crate) fn family(&self, position: usize) -> &'static str {
+        self.families[usize::from(self.kernels[position].family)]
+    }
+
     /// The FLOPs and bytes of the kernel at this position of the GPU's work: its share of its call's, by time.
     pub fn share(&self, position: usize, kernel: JoinedWork) -> Option<[u64; 2]> {
-        let call = &self.calls[self.kernels[position].call? as usize];
+        let call = &self.calls[self.kernels[position].call()? as usize];
         Some(self.part_of(call, kernel.span.len_ns()))
     }
 
@@ -137,7 +157,7 @@ impl OperatorCalls {
     }
 
     pub(crate) fn kind_of(&self, position: usize) -> Option<&Kind> {
-        Some(&self.kinds[self.calls[self.kernels[position].call? as usize].kind as usize])
+        Some(&self.kinds[self.calls[self.kernels[position].call()? as usize].kind as usize])
     }
 
     pub(crate) fn least_ns(&self, kind: &Kind) -> Option<(f64, Bound)> {

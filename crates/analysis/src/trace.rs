@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 use std::io::Read;
-use std::sync::Arc;
-use std::{panic, thread};
+use std::sync::{Arc, OnceLock};
 
 use kerntime_joined::Joined;
-use kerntime_trace::StoredTrace;
+use kerntime_trace::{StoredTrace, side_by_side};
 
 use crate::findings::Diagnosis;
 use crate::operator_calls::OperatorCalls;
@@ -17,7 +16,7 @@ use crate::{Analysis, Error, Options, device, warnings};
 pub struct Trace(Arc<StoredTrace>);
 
 impl Trace {
-    /// Reads a Chrome trace to its end; `input` needs no buffering. Of the options, the threads and
+    /// Reads a trace to its end; `input` needs no buffering. Of the options, the threads and
     /// the limits apply.
     pub fn read(input: impl Read, options: &Options) -> Result<Self, Error> {
         Ok(Self(kerntime_trace::read(input, &options.settings().reading)?.into()))
@@ -35,18 +34,16 @@ impl Trace {
 pub fn analyse(joined: &Joined) -> Result<Analysis, Error> {
     let (trace, windows) = (&joined.trace, joined.windows()?);
     let gpus = || joined.gpus.iter().zip(windows);
-    let calls = Vec::from_iter(joined.gpus.iter().map(|gpu| OperatorCalls::new(gpu, joined)));
-    let (mut devices, causes) = both(
-        joined.settings.reading.threads > 1,
-        || {
-            Vec::from_iter(
-                gpus()
-                    .zip(&calls)
-                    .map(|((gpu, window), calls)| device::with_calls(gpu, window, joined, calls)),
-            )
-        },
-        || Diagnosis::new(joined).of_gpus(windows, &calls),
-    );
+    let threads = joined.settings.reading.threads_for(trace.event_count as usize);
+    let calls = Vec::from_iter(joined.gpus.iter().map(|_| OnceLock::new()));
+    let calls_of =
+        |at: usize| calls[at].get_or_init(|| OperatorCalls::new(&joined.gpus[at], joined));
+    let measure =
+        |(at, (gpu, window))| move || device::with_calls(gpu, window, joined, || calls_of(at));
+    // Findings take longest, so the tables make way for them.
+    let (mut devices, causes) = side_by_side(threads, gpus().enumerate().map(measure), || {
+        Diagnosis::new(joined).of_gpus(windows, calls_of, threads)
+    });
     let (mut findings, mut of_gpus) = (Vec::new(), Vec::new());
     for (((gpu, window), device), causes) in gpus().zip(&mut devices).zip(causes) {
         of_gpus.extend(warnings::of_device(device, window, &causes, joined));
@@ -77,22 +74,5 @@ pub fn analyse(joined: &Joined) -> Result<Analysis, Error> {
         ignored_events: crate::tables::ignored_events(trace),
         findings,
         devices,
-    })
-}
-
-/// Runs the two side by side, if that is allowed and a thread can be had.
-fn both<A: Send, B>(
-    has_threads: bool,
-    first: impl Fn() -> A + Sync,
-    second: impl FnOnce() -> B,
-) -> (A, B) {
-    if !has_threads {
-        return (first(), second());
-    }
-    thread::scope(|scope| {
-        let other = thread::Builder::new().spawn_scoped(scope, &first).ok();
-        let second = second();
-        let done = other.map(|it| it.join().unwrap_or_else(|why| panic::resume_unwind(why)));
-        (done.unwrap_or_else(&first), second)
     })
 }

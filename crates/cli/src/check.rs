@@ -93,8 +93,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         flags.expect_hosts.as_deref().into_iter().chain(rules.file.as_deref().map(Path::new));
     settings.map(Input::named).try_for_each(|file| destination.spare(&file))?;
     let read = |files: &[Input]| results::side(files, &options, &run_options, &destination);
-    let baseline_files = inputs::expand(&baselines)?;
-    let inputs = read(&without_baseline(inputs::list(&flags.inputs)?, &baseline_files))?;
+    let baseline_files = inputs::expand(&baselines, &options)?;
+    let inputs = read(&without_baseline(inputs::list(&flags.inputs, &options)?, &baseline_files))?;
     let is_judged =
         |given: &Given| !given.report.errors.is_empty() || !given.report.runs.attempts().is_empty();
     let has_rules = !rules.requirements.is_empty() || !rules.expected_hosts.is_empty();

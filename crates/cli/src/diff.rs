@@ -58,7 +58,12 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let run_options = flags.runs.options()?;
     let destination = flags.output.destination()?;
     let read = |path| {
-        results::side(&inputs::expand(slice::from_ref(path))?, &options, &run_options, &destination)
+        results::side(
+            &inputs::expand(slice::from_ref(path), &options)?,
+            &options,
+            &run_options,
+            &destination,
+        )
     };
     let (before, after) = (read(&flags.before)?, read(&flags.after)?);
     unused_flags::refuse(&flags.analysis, &flags.runs, &options, [&before, &after])?;

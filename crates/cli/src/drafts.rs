@@ -85,8 +85,8 @@ impl Drafts {
 }
 
 /// A private file that never gets a name, and is removed as a draft is.
-pub fn temporary() -> io::Result<NamedTempFile> {
-    create(|builder| builder.tempfile())
+pub fn temporary(suffix: &str) -> io::Result<NamedTempFile> {
+    create(|builder| builder.clone().suffix(suffix).tempfile())
 }
 
 pub fn create(

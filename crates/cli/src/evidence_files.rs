@@ -1,6 +1,5 @@
 //! The paths and the small files that `seal`, `verify` and `export` have in common.
 
-use std::fs;
 use std::io::Read;
 use std::iter;
 use std::path::{Path, PathBuf};
@@ -9,13 +8,18 @@ use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
 use kerntime_evidence::MAX_DOCUMENT_BYTES;
 
+use crate::archives;
 use crate::inputs::Input;
 
 /// All of a file that is small enough to hold, such as evidence or a key.
 pub fn read_document(path: &Path) -> Result<Vec<u8>> {
     let name = path.display();
     ensure!(!path.is_dir(), "{name}: this is a folder; name the file");
-    let input = Input::named(path);
+    read_whole(&Input::named(path))
+}
+
+pub fn read_whole(input: &Input) -> Result<Vec<u8>> {
+    let name = input.label();
     let limit = ByteSize(MAX_DOCUMENT_BYTES).display().si();
     let too_large =
         format!("{name}: it is above the limit of {limit}; check the order of the files");
@@ -39,7 +43,7 @@ pub fn signature_of(file: &Path) -> PathBuf {
 /// `file` itself need not exist.
 pub fn canonical_folder_of(file: &Path) -> Result<PathBuf> {
     let folder = Path::new(".").join(file.parent().unwrap_or(Path::new("")));
-    fs::canonicalize(folder)
+    archives::canonical(&folder)
         .with_context(|| format!("{}: its folder cannot be found; check the path", file.display()))
 }
 

@@ -22,8 +22,8 @@ pub struct CaptureFlags {
 impl CaptureFlags {
     pub fn apply(&self, mut options: Options) -> Result<Options> {
         let reading = options.settings().reading;
-        for input in self.graph_capture.iter().map(std::slice::from_ref).map(inputs::expand) {
-            for input in input? {
+        for path in self.graph_capture.iter().map(std::slice::from_ref) {
+            for input in inputs::expand(path, &options)? {
                 let label = input.file.label();
                 let trace = load::trace(&input, &reading, &Progress::new(None));
                 let trace = trace.map_err(|refusal| anyhow!("{label}: {}", refusal.message()))?;

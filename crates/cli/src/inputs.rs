@@ -6,9 +6,12 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use kerntime_analysis::Options;
 use kerntime_inputs::{File, Refusal, is_draft, keep_folders};
 use kerntime_notice::Message;
 use walkdir::WalkDir;
+
+use crate::archives::{self, Member};
 
 const MAX_SETTINGS_BYTES: u64 = 10_000_000;
 
@@ -26,6 +29,7 @@ pub struct Input {
 #[derive(Clone)]
 pub enum Source {
     File(PathBuf),
+    Member(Member),
     Stdin,
     Sample,
     /// What a folder holds that is not opened: a pipe, a link to a folder, or a part that cannot
@@ -52,13 +56,20 @@ impl Input {
     pub fn path(&self) -> Option<&Path> {
         match &self.source {
             Source::File(path) | Source::Unopened(path, _) => Some(path),
+            Source::Member(member) => Some(&member.path),
             Source::Stdin | Source::Sample => None,
         }
     }
 
     /// The same for every way to reach the file.
     pub fn real_path(&self) -> Option<PathBuf> {
-        fs::canonicalize(self.path()?).ok()
+        archives::canonical(self.path()?).ok()
+    }
+
+    /// The order in which a compressed archive is quickest to read.
+    pub fn place_in_archive(&self) -> Option<(&Path, usize)> {
+        let Source::Member(member) = &self.source else { return None };
+        Some((&member.archive, member.position))
     }
 
     pub fn is_found(&self) -> bool {
@@ -81,6 +92,10 @@ impl Input {
                 Ok(file) => Ok(Box::new(file)),
                 Err(error) => Err(Refusal::of_closed(&self.file, explain(&error))),
             },
+            Source::Member(member) => match member.content.open_at(0) {
+                Ok(bytes) => Ok(bytes),
+                Err(error) => Err(Refusal::Failed(explain(&error))),
+            },
             Source::Stdin => Ok(Box::new(io::stdin())),
             Source::Sample => Ok(Box::new(SAMPLE)),
             Source::Unopened(_, refusal) => Err(refusal.clone()),
@@ -89,8 +104,8 @@ impl Input {
 }
 
 /// The files to measure: those of [`list`], each once, under the names that the report gives them.
-pub fn expand(paths: &[PathBuf]) -> Result<Vec<Input>> {
-    Ok(named_apart(each_once(list(paths)?)))
+pub fn expand(paths: &[PathBuf], options: &Options) -> Result<Vec<Input>> {
+    Ok(named_apart(each_once(list(paths, options)?)))
 }
 
 pub fn named_apart(mut inputs: Vec<Input>) -> Vec<Input> {
@@ -98,8 +113,14 @@ pub fn named_apart(mut inputs: Vec<Input>) -> Vec<Input> {
     inputs
 }
 
-/// The inputs in the order given, with each folder replaced by all the files below it.
-pub fn list(paths: &[PathBuf]) -> Result<Vec<Input>> {
+/// The inputs in the order given, with each folder and archive replaced by all the files in it.
+pub fn list(paths: &[PathBuf], options: &Options) -> Result<Vec<Input>> {
+    let limits = &options.settings().reading.limits;
+    Ok(on_disk(paths)?.into_iter().flat_map(|input| archives::unpack(input, limits)).collect())
+}
+
+/// The same, but an archive is a file like any other.
+pub fn on_disk(paths: &[PathBuf]) -> Result<Vec<Input>> {
     let is_stdin = |path: &PathBuf| path.as_os_str() == "-";
     ensure!(
         paths.iter().filter(|path| is_stdin(path)).count() < 2,
@@ -129,12 +150,18 @@ pub fn each_once(inputs: Vec<Input>) -> Vec<Input> {
 pub fn repeats(inputs: &[Input]) -> Vec<bool> {
     let real_paths = Vec::from_iter(inputs.iter().map(|input| match &input.source {
         Source::File(path) => input.real_path().map(|real| (real, path.is_symlink())),
+        Source::Member(_) => input.real_path().map(|real| (real, false)),
         _ => None,
     }));
     let direct = real_paths.iter().flatten().filter(|(_, is_link)| !is_link);
     let direct: HashSet<&PathBuf> = direct.map(|(real, _)| real).collect();
     let mut seen = HashSet::new();
-    let repeats = real_paths.iter().map(|real| match real {
+    let repeats = real_paths.iter().zip(inputs).map(|(real, input)| match real {
+        _ if matches!(input.source, Source::Member(Member { is_link: true, .. }))
+            && input.is_found() =>
+        {
+            true
+        }
         Some((real, is_link)) => (*is_link && direct.contains(real)) || !seen.insert(real),
         None => false,
     });
@@ -202,7 +229,7 @@ fn files_below(folder: &Path, given: &[PathBuf]) -> Vec<Input> {
     inputs
 }
 
-fn slashed(path: &Path) -> String {
+pub fn slashed(path: &Path) -> String {
     path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }
 

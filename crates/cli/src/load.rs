@@ -5,13 +5,12 @@ use std::slice;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use kerntime_analysis::{Error, Options};
 use kerntime_inputs::{Content, Entry, Hashed, Holding, Reader, Refusal};
 use kerntime_joined::Joined;
 use kerntime_report::FileNote;
-use kerntime_trace::{DatabaseReader, Reading, StoredTrace};
-use rayon::prelude::*;
+use kerntime_trace::{DiskReader, Foreign, OnDisk, Reading, StoredTrace};
 
 use crate::drafts;
 use crate::inputs::Input;
@@ -23,7 +22,7 @@ pub fn analyse(
     inputs: &[Input],
     options: &Options,
     run_options: &kerntime_logs::Options,
-) -> Result<Vec<Entry>> {
+) -> Vec<Entry> {
     entries(inputs, options, run_options, |_, joined| {
         kerntime_analysis::analyse(joined).map(Box::new)
     })
@@ -34,9 +33,9 @@ pub fn analyse_apart(
     inputs: &[Input],
     options: &Options,
     run_options: &kerntime_logs::Options,
-) -> Result<Vec<Entry>> {
+) -> Vec<Entry> {
     let keep = |_: &Input, joined: Arc<Joined>| kerntime_analysis::analyse(&joined).map(Box::new);
-    Ok(numbered(inputs, outcomes(inputs, options, run_options, keep)?))
+    numbered(inputs, outcomes(inputs, options, run_options, keep))
 }
 
 /// `keep` makes of each trace what is needed of it. A trace in which graphs are only captured is no run,
@@ -46,7 +45,7 @@ pub fn entries<T: Send>(
     options: &Options,
     run_options: &kerntime_logs::Options,
     keep: impl Fn(&Input, &Joined) -> Result<T, Error> + Sync,
-) -> Result<Vec<Entry<T>>> {
+) -> Vec<Entry<T>> {
     let (captures, replays) = (Mutex::new(BTreeMap::new()), Mutex::new(BTreeSet::new()));
     let mut all = outcomes(inputs, options, run_options, |input, joined| {
         match (input.is_found(), joined.replays_graphs()) {
@@ -57,7 +56,7 @@ pub fn entries<T: Send>(
             _ => {}
         }
         keep(input, &joined)
-    })?;
+    });
     let (captures, replays) = (locked(&captures), locked(&replays));
     for (at, input) in inputs
         .iter()
@@ -78,7 +77,7 @@ pub fn entries<T: Send>(
         let again = outcomes(slice::from_ref(input), &with, run_options, |input, joined| {
             is_matched.store(joined.graph_kernels.uses_other_traces(), Ordering::Relaxed);
             keep(input, &joined)
-        })?;
+        });
         if is_matched.into_inner() {
             all.splice(at..=at, again);
             beside.iter().for_each(|&(at, _)| {
@@ -86,7 +85,7 @@ pub fn entries<T: Send>(
             });
         }
     }
-    Ok(numbered(inputs, all))
+    numbered(inputs, all)
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -98,7 +97,7 @@ fn outcomes<T: Send>(
     options: &Options,
     run_options: &kerntime_logs::Options,
     keep: impl Fn(&Input, Arc<Joined>) -> Result<T, Error> + Sync,
-) -> Result<Vec<Result<Holding<T>, Refusal>>> {
+) -> Vec<Result<Holding<T>, Refusal>> {
     let reading = options.settings().reading;
     side_by_side(inputs, reading.threads, |input, threads, progress| {
         let content = read(input, &Reading { threads, ..reading }, run_options, progress)?;
@@ -147,31 +146,24 @@ pub fn side_by_side<T: Send>(
     inputs: &[Input],
     threads: usize,
     task: impl Fn(&Input, usize, &Progress) -> T + Sync,
-) -> Result<Vec<T>> {
+) -> Vec<T> {
     let total_bytes: u64 = inputs.iter().map(|input| input.size_bytes).sum();
     let is_size_known = inputs.iter().all(|input| input.is_found() || input.size_bytes > 0);
     let progress = Progress::new(is_size_known.then_some(total_bytes));
     if let [only] = inputs {
-        return Ok(vec![task(only, threads, &progress)]);
+        return vec![task(only, threads, &progress)];
     }
-    in_parallel(inputs, threads, |input| {
+    let mut order = Vec::from_iter(inputs.iter().enumerate());
+    order.sort_by_key(|(_, input)| input.place_in_archive());
+    let (task, progress) = (&task, &progress);
+    let tasks = order.into_iter().map(|(at, input)| {
         // By its share of the bytes, so that one large file among small ones is not left on one core.
         let share = input.size_bytes as f64 / total_bytes.max(1) as f64;
-        task(input, (share * threads as f64).round().max(1.0) as usize, &progress)
-    })
-}
-
-fn in_parallel<I: Sync, T: Send>(
-    items: &[I],
-    threads: usize,
-    task: impl Fn(&I) -> T + Sync,
-) -> Result<Vec<T>> {
-    if items.len() < 2 {
-        return Ok(items.iter().map(task).collect());
-    }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(items.len())).build();
-    let outcomes = items.par_iter().with_max_len(1).map(&task);
-    Ok(pool.context("cannot start threads; try --threads 1")?.install(|| outcomes.collect()))
+        move || (at, task(input, (share * threads as f64).round().max(1.0) as usize, progress))
+    });
+    let (mut outcomes, ()) = kerntime_trace::side_by_side(threads, tasks, || {});
+    outcomes.sort_by_key(|(at, _)| *at);
+    outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }
 
 /// For the commands that take nothing but traces.
@@ -190,8 +182,14 @@ pub fn read(
     progress: &Progress,
 ) -> Result<Content, Refusal> {
     let mut source = progress.watch(input.open()?);
-    let database: DatabaseReader =
-        &|content, limits| kerntime_sqlite::read(content, input.path(), limits, drafts::temporary);
-    let reader = Reader { reading: *reading, run_options, database: Some(database) };
+    let disk: DiskReader = &|format, content, reading| {
+        // Exporting takes minutes, and would give what is read anyway.
+        let is_exported = || input.path().is_some_and(|it| it.with_extension("sqlite").is_file());
+        if format == OnDisk::NsightReport && input.is_found() && is_exported() {
+            return Err(kerntime_trace::Error::NotATrace(Foreign::NsightReport));
+        }
+        kerntime_sqlite::read(format, content, input.path(), reading, drafts::temporary)
+    };
+    let reader = Reader { reading: *reading, run_options, disk: Some(disk) };
     kerntime_inputs::read(&input.file, &mut source, &reader)
 }

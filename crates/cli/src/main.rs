@@ -1,5 +1,6 @@
 //! The `kerntime` binary: flags, files, progress and exit codes.
 
+mod archives;
 mod check;
 mod completions;
 mod diff;

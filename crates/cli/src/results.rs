@@ -19,7 +19,7 @@ pub fn side(
     run_options: &kerntime_logs::Options,
     destination: &Destination,
 ) -> Result<Vec<Given>> {
-    let mut entries = load::analyse(inputs, options, run_options)?;
+    let mut entries = load::analyse(inputs, options, run_options);
     load::select(&mut entries, inputs, slice::from_ref(destination))?;
     Ok(kerntime_inputs::side(entries))
 }
@@ -33,7 +33,7 @@ pub fn whole(
     destination: &Destination,
 ) -> Result<Report> {
     let (mut report, mut unread) = (Report::default(), None);
-    for given in side(&inputs::expand(paths)?, options, run_options, destination)? {
+    for given in side(&inputs::expand(paths, options)?, options, run_options, destination)? {
         let about = |note: &FileNote| format!("{}: {}", given.path_of(&note.file), note.message);
         if let Some(error) = given.report.errors.first() {
             bail!(about(error));

@@ -50,7 +50,7 @@ pub trait Content {
 /// The results in a log. `file` is what they call it.
 pub(crate) fn runs_in(log: &dyn Content, file: &str, options: &Options) -> Result<Runs, String> {
     let reading = kerntime_trace::Reading::default();
-    let reader = Reader { reading, run_options: options, database: None };
+    let reader = Reader { reading, run_options: options, disk: None };
     let file =
         kerntime_inputs::File { name: file.to_owned(), ..kerntime_inputs::File::named(file) };
     match kerntime_inputs::read(&file, &mut log.bytes()?, &reader).map_err(|why| why.to_string())? {

@@ -70,7 +70,7 @@ impl Suspect<'_> {
         let most = self.found.size_bytes.saturating_mul(MAX_EXPANSION);
         let most = self.subject.size_bytes.map_or(most, |size| size.saturating_add(1));
         self.is_sealed(|packed| {
-            format.with_content(packed, |it| Fingerprint::from_reader(it.take(most)).ok())
+            Fingerprint::from_reader(format.unpack(packed, drop).take(most)).ok()
         })
     }
 

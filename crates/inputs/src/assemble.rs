@@ -103,7 +103,7 @@ impl LostResults {
         let swept = SweptFiles::new(&report.runs.sweep_records);
         let logs = unread_logs(&report.runs, &report.skipped).into_iter();
         let logs = BTreeSet::from_iter(logs.map(|note| note.file.clone()));
-        for note in &mut report.skipped {
+        for note in report.skipped.iter_mut().filter(|note| !note.is_repeat()) {
             if profile_stem(&note.file).is_some_and(|stem| self.exported.contains(stem)) {
                 *note = FileNote::new(note.file.clone(), "it is read through its export".into());
             } else if swept.has(&note.file, "") {

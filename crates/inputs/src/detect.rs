@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use kerntime_report::Report;
-use kerntime_trace::{Error, Foreign};
+use kerntime_trace::{Error, Foreign, Format};
 use memchr::memmem;
 use serde::de::IgnoredAny;
 
@@ -54,6 +54,11 @@ impl Head {
         self.has(b"\"traceEvents\"") || (self.has(b"\"ph\"") && (is_a_list || self.has(b"\"ts\"")))
     }
 
+    /// Whether it is in one of the other formats that give a trace.
+    pub fn is_profile(&self) -> bool {
+        Format::detect(&self.0).is_some()
+    }
+
     pub fn starts_as_stored(&self) -> bool {
         self.0.trim_ascii_start().starts_with(b"{") && Report::may_start(&self.0)
     }
@@ -71,8 +76,8 @@ impl Head {
     pub fn is_binary(&self) -> bool {
         self.0.iter().take(512).any(|byte| (1..7).contains(byte))
             || self.is_of_other_binary()
-            || matches!(Foreign::from_head(&self.0), Foreign::Archive(_) | Foreign::NsightReport)
-            || self.0.starts_with(b"SQLite format 3\0")
+            || matches!(Foreign::from_head(&self.0), Foreign::Archive(_))
+            || matches!(Format::detect(&self.0), Some(Format::OnDisk(_) | Format::XPlane))
     }
 
     pub fn is_of_other_binary(&self) -> bool {

@@ -13,11 +13,18 @@ pub struct File {
     pub folder: Option<String>,
     /// What the report calls it.
     pub name: String,
+    /// The path of the archive that it lies in.
+    pub archive: Option<String>,
 }
 
 impl File {
     pub fn named(path: &str) -> Self {
-        Self { path: path.to_owned(), folder: None, name: base_name(path).to_owned() }
+        Self {
+            path: path.to_owned(),
+            folder: None,
+            name: base_name(path).to_owned(),
+            archive: None,
+        }
     }
 
     pub fn found(folder: &str, within: &str) -> Self {
@@ -25,7 +32,17 @@ impl File {
             path: format!("{}/{within}", folder.trim_end_matches('/')),
             folder: Some(folder.to_owned()),
             name: within.to_owned(),
+            archive: None,
         }
+    }
+
+    /// The file at `within` in this one, which is an archive.
+    pub fn holding(&self, within: &str) -> Self {
+        let file = match &self.folder {
+            Some(folder) => Self::found(folder, &format!("{}/{within}", self.own_name())),
+            None => Self::found(&self.path, within),
+        };
+        Self { archive: Some(self.path.clone()), ..file }
     }
 
     /// The file or folder that the user gave.

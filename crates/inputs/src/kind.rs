@@ -41,9 +41,8 @@ pub fn kind_of(file: &File, source: impl Read) -> io::Result<Kind> {
     } else if head.is_binary() {
         return Ok(if head.is_parquet() { Kind::Parquet } else { Kind::Binary });
     }
-    if let Err(Error::NotATrace(Foreign::RocprofResults | Foreign::ExecutionTrace)) =
-        kerntime_trace::read(&head.0[..], &Reading::default())
-    {
+    let read = || kerntime_trace::read(&head.0[..], &Reading::default());
+    if head.is_profile() || matches!(read(), Err(Error::NotATrace(Foreign::ExecutionTrace))) {
         return Ok(Kind::Trace);
     }
     // Our own text may quote a crash, below a title whose facts are set apart by dots.
@@ -53,7 +52,7 @@ pub fn kind_of(file: &File, source: impl Read) -> io::Result<Kind> {
             && kerntime_logs::bad_ending(text).is_some()
     };
     let run_options = &Default::default();
-    let reader = Reader { reading: Reading::default(), run_options, database: None };
+    let reader = Reader { reading: Reading::default(), run_options, disk: None };
     Ok(match (Input { file, head: &head, reader: &reader }).text(whole) {
         Ok(Some(stored)) if kerntime_published::Format::detect(&stored.text).is_some() => {
             Kind::Published

@@ -5,11 +5,12 @@ use kerntime_logs::words::unpacked;
 
 use crate::file::base_name;
 
-/// Profiles that must be exported before they can be read.
+/// Profiles that have an export, through which they may be read.
 const PROFILES: &str = ".nsys-rep .qdrep .qdstrm .xplane.pb .pftrace .perfetto-trace \
     .perfetto_trace .rpd .nvvp .nvprof _results.db";
 /// What follows a profile's stem in the name of its export.
-const EXPORTS: &str = ".sqlite .sqlite3 .db .json .trace.json .pt.trace.json";
+const EXPORTS: &str = ".sqlite .sqlite3 .db .json .trace.json .pt.trace.json _results.json \
+    _kernel_trace.csv";
 const ARCHIVES: &str = "gz gzip zst zstd xz bz2 lz4 lz lzma lzo br z sz 7z rar zip tar tgz tbz \
     tbz2 txz tzst cpio";
 /// These are archives within, and never of results.

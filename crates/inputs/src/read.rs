@@ -6,7 +6,7 @@ use kerntime_logs::{Log, Text};
 use kerntime_notice::Message;
 use kerntime_published::Format;
 use kerntime_report::{MAX_STORED_BYTES, Report};
-use kerntime_trace::{DatabaseReader, Error, Foreign, Reading, StoredText};
+use kerntime_trace::{DiskReader, Error, Foreign, Reading, StoredText};
 
 use crate::detect::Head;
 use crate::names::{Name, is_draft, is_of_spool};
@@ -20,8 +20,8 @@ const MAX_LOG_BYTES: u64 = 500_000_000;
 pub struct Reader<'a> {
     pub reading: Reading,
     pub run_options: &'a kerntime_logs::Options,
-    /// Reads SQLite, where that is possible.
-    pub database: Option<DatabaseReader<'a>>,
+    /// Reads what takes a file system, where there is one.
+    pub disk: Option<DiskReader<'a>>,
 }
 
 /// Reads a trace, a log, a table or a stored report, plain or compressed.
@@ -52,7 +52,7 @@ impl Input<'_> {
     /// Any text may be, since its first result can come after any amount of other output.
     pub fn may_be_a_log(&self) -> bool {
         let head = self.head;
-        if head.has_events() || head.is_binary() {
+        if head.has_events() || head.is_profile() || head.is_binary() {
             return false;
         }
         // These can be huge, and would say at their start if they were a log.
@@ -62,9 +62,7 @@ impl Input<'_> {
     }
 
     fn trace(&self, source: impl Read) -> Result<Content, Refusal> {
-        let no_database: DatabaseReader = &|_, _| Err(Error::NotATrace(Foreign::Database));
-        let database = self.reader.database.unwrap_or(no_database);
-        let stored = kerntime_trace::read_with_database(source, &self.reader.reading, database);
+        let stored = kerntime_trace::read_with_disk(source, &self.reader.reading, self.reader.disk);
         let stored = stored.map_err(|error| self.refusal(error))?;
         Ok(Holding::Trace(stored.into()))
     }

@@ -8,9 +8,9 @@ use kerntime_analysis::ErrorKind;
 use kerntime_notice::Message;
 use kerntime_trace::{Error, Foreign};
 
-use crate::File;
 use crate::detect::Head;
 use crate::names::Name;
+use crate::{File, other_tools};
 
 /// Each holds the cause, and what to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,7 +92,9 @@ impl Refusal {
             return Self::of_analysis(error.into());
         };
         let name = Name::new(file.own_name());
-        let why = conversion(foreign, file).unwrap_or_else(|| Message::own(foreign.to_string()));
+        let of_other_tool = other_tools::recognise(head).filter(|_| !name.is_of_source());
+        let why = of_other_tool.map(Message::from).or_else(|| conversion(foreign, file));
+        let why = why.unwrap_or_else(|| Message::own(foreign.to_string()));
         if name.is_of_attributes() {
             Self::Bystander(why)
         } else if foreign == Foreign::Report && head.has(b"\"kerntime.recording/") {
@@ -122,10 +124,9 @@ fn may_be_a_result(foreign: Foreign, name: &Name, head: &Head) -> bool {
     let is_of_a_tool = name.is_of_a_tool() && !name.mentions_a_result();
     match foreign {
         Foreign::NsightReport
-        | Foreign::XSpace
+        | Foreign::TpuProfile
         | Foreign::RpdDatabase
         | Foreign::Database
-        | Foreign::RocprofResults
         | Foreign::LooseEvents
         | Foreign::Utf32 => true,
         Foreign::TextBeforeTrace => !name.is_of_source(),

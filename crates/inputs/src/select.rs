@@ -8,6 +8,7 @@ use kerntime_report::parts::{self, JoinError};
 
 use crate::file::base_name;
 use crate::names::{export_stems, profile_stem};
+use crate::repeats::count_once;
 use crate::{Entry, File, Hashed, Holding, Refusal};
 
 /// Afterwards every result in `entries` counts, and partial reports have become one whole in the
@@ -21,6 +22,7 @@ pub fn select<T: Hashed>(entries: &mut Vec<Entry<T>>) -> Result<(), JoinError> {
     let (with_results, with_parts) =
         (folders_with(Entry::is_measured), folders_with(Entry::is_part));
     refuse_named(entries);
+    count_once(entries);
     pass_over_stored(entries, &files, |entry, folder| {
         with_results.contains(folder)
             || (with_parts.contains(folder) && entry.stored().is_some() && !entry.is_part())
@@ -35,9 +37,10 @@ pub fn select<T: Hashed>(entries: &mut Vec<Entry<T>>) -> Result<(), JoinError> {
 }
 
 /// The same for the share of one shard, which measures traces and logs alone. `all` are the files
-/// of every shard.
+/// of every shard. `entries` must also have those that [`crate::may_stand_for`] its own.
 pub fn select_share<T: Hashed>(entries: &mut [Entry<T>], all: &[File]) {
     refuse_named(entries);
+    count_once(entries);
     pass_over_stored(entries, all, |_, _| true);
     for entry in entries.iter_mut().filter(|entry| entry.stored().is_some()) {
         let why = "it is a kerntime report; give it when the parts are merged";
@@ -113,7 +116,7 @@ fn pass_over_stored<T: Hashed>(
     }
 }
 
-fn hashes_of_measured<T: Hashed>(entry: &Entry<T>) -> Vec<&str> {
+pub(crate) fn hashes_of_measured<T: Hashed>(entry: &Entry<T>) -> Vec<&str> {
     match &entry.outcome {
         Ok(Holding::Trace(trace)) => vec![trace.sha256()],
         Ok(Holding::Runs(runs)) => runs.sources().into_iter().map(|(_, hash)| hash).collect(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use kerntime_trace::{NameId, Span, StoredTrace, Trace, WorkKind};
+use kerntime_trace::{NameId, Span, StoredTrace, Trace, Work, WorkKind, both};
 
 use crate::comm::Classifier;
 use crate::cursor::Cursor;
@@ -14,7 +14,7 @@ use crate::launches::{LaunchIndex, Launches};
 use crate::records_end::records_ends;
 use crate::settings::Settings;
 use crate::timeline::Timeline;
-use crate::work::{Class, JoinedWork, LaunchId, Links};
+use crate::work::{Class, JoinedWork, LaunchId, Links, Tables};
 
 pub struct Gpu {
     /// Its number in the trace.
@@ -32,25 +32,25 @@ pub struct Gpu {
     pub timeline: Timeline,
     /// Never empty.
     work: Vec<Links>,
-    trace: Arc<StoredTrace>,
+    tables: Arc<Tables>,
 }
 
 impl Gpu {
     /// Sorted by start, then by [`JoinedWork::launch_order`].
     #[inline]
     pub fn work(&self) -> impl Iterator<Item = JoinedWork<'_>> + Clone {
-        joined(&self.work, &self.trace)
+        joined(&self.work, &self.tables)
     }
 
     /// By position in [`Self::work`].
     pub fn work_at(&self, position: usize) -> JoinedWork<'_> {
-        JoinedWork { links: &self.work[position], trace: &self.trace }
+        JoinedWork { links: &self.work[position], tables: &self.tables }
     }
 
     /// The one rank that drove it.
     pub fn rank(&self) -> Option<u64> {
         match self.named_ranks[..] {
-            [] => self.trace.metadata.rank,
+            [] => self.tables.trace.metadata.rank,
             [only] => Some(only),
             _ => None,
         }
@@ -59,7 +59,7 @@ impl Gpu {
     /// The work that was launched before the capture began, by its correlation or because it started
     /// before all work that has a launch.
     pub fn work_from_before_capture(&self) -> impl Iterator<Item = JoinedWork<'_>> {
-        let first_launched = self.work().position(|work| work.launch_id.is_some()).unwrap_or(0);
+        let first_launched = self.work().position(|work| work.launch_id().is_some()).unwrap_or(0);
         let all = self.work().enumerate();
         all.filter(move |(at, work)| *at < first_launched || work.is_from_before_capture)
             .map(|(_, work)| work)
@@ -67,8 +67,11 @@ impl Gpu {
 }
 
 #[inline]
-fn joined<'a>(work: &'a [Links], trace: &'a Trace) -> impl Iterator<Item = JoinedWork<'a>> + Clone {
-    work.iter().map(move |links| JoinedWork { links, trace })
+fn joined<'a>(
+    work: &'a [Links],
+    tables: &'a Tables,
+) -> impl Iterator<Item = JoinedWork<'a>> + Clone {
+    work.iter().map(move |links| JoinedWork { links, tables })
 }
 
 /// In ascending order of device.
@@ -81,10 +84,19 @@ pub(crate) fn gpus(
     let records_ends = records_ends(trace);
     // By process: the most launches on one GPU, and that GPU; of equals, the lowest.
     let mut busiest = HashMap::<NameId, (usize, Reverse<i64>)>::default();
-    let by_device = link(trace, host, launches, index, settings);
+    let (by_device, launches) = link(trace, host, launches, index, settings);
+    let tables = Arc::new(Tables { trace: trace.clone(), launches });
     let mut gpus = Vec::from_iter(by_device.into_iter().map(|(device, mut work)| {
-        sort(&mut work, trace);
-        let launchers = launchers(joined(&work, trace), trace);
+        sort(&mut work, &tables);
+        let all = || joined(&work, &tables);
+        let ((launchers, named_ranks, span), timeline) = both(
+            settings.reading.threads_for(work.len()),
+            || {
+                let span = work.iter().fold(work[0].span, |span, work| span.hull(work.span));
+                (launchers(all(), trace), named_ranks(all(), trace), span)
+            },
+            || Timeline::new(all()),
+        );
         for (&process, &(count, _)) in &launchers {
             let most = busiest.entry(process).or_insert((count, Reverse(device)));
             *most = (count, Reverse(device)).max(*most);
@@ -94,14 +106,14 @@ pub(crate) fn gpus(
         let process = main.map(|(process, _)| process);
         Gpu {
             device,
-            span: work.iter().fold(work[0].span, |span, work| span.hull(work.span)),
+            span,
             process,
             is_busiest_of_process: false,
             records_end_ns: process.and_then(|process| records_ends.get(&process).copied()),
-            named_ranks: named_ranks(joined(&work, trace), trace),
-            timeline: Timeline::new(joined(&work, trace)),
+            named_ranks,
+            timeline,
             work,
-            trace: trace.clone(),
+            tables: tables.clone(),
         }
     }));
     for gpu in &mut gpus {
@@ -116,22 +128,28 @@ fn link(
     launches: &Launches,
     mut index: LaunchIndex,
     settings: &Settings,
-) -> BTreeMap<i64, Vec<Links>> {
+) -> (BTreeMap<i64, Vec<Links>>, Vec<LaunchId>) {
     let mut classifier = Classifier::new(&trace.names, &settings.comm_patterns);
     let mut cursors = Vec::from_iter(trace.threads.iter().map(|_| Cursor::default()));
     let earlier_ids = 1..launches.lowest_correlation.unwrap_or(0);
     let mut devices = BTreeMap::<i64, Vec<Links>>::new();
+    let (mut ids, mut latest) = (Vec::new(), None);
     for (work, position) in trace.work.iter().zip(0..) {
-        let mut around = None;
-        let launch_id = index.find(work).map(|(thread, call)| {
-            let own = &trace.threads[thread.index()];
-            let time_ns = own.calls[call as usize].span.middle_ns();
-            let begun = cursors[thread.index()]
-                .partition_point(&own.events, |event| event.span.start_ns <= time_ns);
-            around = operator_in(host.open_among(begun, thread, time_ns), |(_, it)| it.kind);
-            let operator = around.map_or(0, |(at, _)| at as u32 + 1);
-            LaunchId { thread, call, events_begun: begun as u32, operator }
-        });
+        if latest.is_none_or(|(correlation, _)| correlation != work.correlation) {
+            let found = index.find(work).map(|(thread, call)| {
+                let own = &trace.threads[thread.index()];
+                let time_ns = own.calls[call as usize].span.middle_ns();
+                let begun = cursors[thread.index()]
+                    .partition_point(&own.events, |event| event.span.start_ns <= time_ns);
+                let around =
+                    operator_in(host.open_among(begun, thread, time_ns), |(_, it)| it.kind);
+                let operator = around.map_or(0, |(at, _)| at as u32 + 1);
+                ids.push(LaunchId { thread, call, events_begun: begun as u32, operator });
+                (ids.len() as u32 - 1, around)
+            });
+            latest = Some((work.correlation, found));
+        }
+        let (launch, around) = latest.and_then(|(_, found)| found).unwrap_or((u32::MAX, None));
         let class = match work.kind {
             WorkKind::Copy => Class::Copy,
             WorkKind::CollectiveKernel => Class::Comm,
@@ -140,17 +158,18 @@ fn link(
         };
         let is_from_before_capture =
             work.correlation.get().is_some_and(|id| earlier_ids.contains(&id));
-        let links = Links { span: work.span, position, launch_id, class, is_from_before_capture };
+        let Work { span, name, .. } = *work;
+        let links = Links { span, position, name, launch, class, is_from_before_capture };
         devices.entry(work.device).or_default().push(links);
     }
-    devices
+    (devices, ids)
 }
 
-fn sort(work: &mut [Links], trace: &Trace) {
+fn sort(work: &mut [Links], tables: &Tables) {
     // The last keys only keep the file's order from mattering.
     let rest = |links: &Links| {
-        let work = JoinedWork { links, trace };
-        let (name, correlation) = (trace.names.get(work.row().name), work.row().correlation.get());
+        let work = JoinedWork { links, tables };
+        let (name, correlation) = (tables.trace.names.get(work.name), work.row().correlation.get());
         (work.launch_order(), work.span.end_ns, work.class, name, correlation)
     };
     work.sort_unstable_by(|a, b| {
@@ -164,13 +183,22 @@ fn launchers<'a>(
     trace: &Trace,
 ) -> HashMap<NameId, (usize, usize)> {
     let mut counts = HashMap::<NameId, (usize, usize)>::default();
-    for (at, launch) in work.filter_map(|work| work.launch_id).enumerate() {
-        counts.entry(trace.threads[launch.thread.index()].process).or_insert((0, at)).0 += 1;
+    let mut by_thread = vec![(0, usize::MAX); trace.threads.len()];
+    for (at, launch) in work.filter_map(|work| work.launch_id()).enumerate() {
+        let (count, first) = &mut by_thread[launch.thread.index()];
+        (*count, *first) = (*count + 1, at.min(*first));
+    }
+    for (thread, (count, first)) in trace.threads.iter().zip(by_thread).filter(|it| it.1.0 > 0) {
+        let all = counts.entry(thread.process).or_insert((0, first));
+        *all = (all.0 + count, all.1.min(first));
     }
     counts
 }
 
 fn named_ranks<'a>(work: impl Iterator<Item = JoinedWork<'a>>, trace: &Trace) -> Vec<u64> {
+    if trace.collectives.values().iter().all(|it| it.rank.is_none()) {
+        return Vec::new();
+    }
     let mut ranks =
         Vec::from_iter(HashSet::from_iter(work.filter_map(|it| trace.rank_of(it.row()))));
     ranks.sort_unstable();

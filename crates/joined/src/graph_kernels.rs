@@ -57,7 +57,7 @@ impl GraphKernels {
             let mut around = joined.host.stack_of(kernels[0]);
             let batch_size =
                 around.find_map(|it| batch_of(joined.trace.names.get(it.name))?.batch_size);
-            let names = Vec::from_iter(kernels.iter().map(|it| it.row().name));
+            let names = Vec::from_iter(kernels.iter().map(|it| it.name));
             let (twins, seen) = known
                 .entry((names, batch_size))
                 .or_insert_with_key(|(names, _)| (best(joined, names, batch_size, &captures), 0));

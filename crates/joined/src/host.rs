@@ -91,7 +91,7 @@ impl Host {
 
     /// The same around the launch of `work`, with no search.
     pub fn stack_of(&self, work: JoinedWork) -> impl Iterator<Item = &HostEvent> + Clone + use<'_> {
-        let launch = work.launch().zip(work.launch_id);
+        let launch = work.launch().zip(work.launch_id());
         let place = launch.map(|(call, id)| (id.events_begun, call.thread, call.span.middle_ns()));
         let open = move |(begun, thread, time_ns)| self.open_among(begun as usize, thread, time_ns);
         place.into_iter().flat_map(open).map(|(_, event)| event)

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use kerntime_trace::{HostKind, Span, StoredTrace};
+use kerntime_trace::{HostKind, Span, StoredTrace, Trace, both};
 
 use crate::calls::Roles;
 use crate::gpu::{Gpu, gpus};
@@ -33,14 +33,13 @@ impl Joined {
     /// It cannot fail: a trace that lacks the steps of `settings` has all but its windows.
     pub fn new(trace: impl Into<Arc<StoredTrace>>, settings: &Settings) -> Self {
         let trace = trace.into();
-        let events = trace.threads.iter().flat_map(|thread| &thread.events);
-        let on_host = events.filter(|event| event.kind != HostKind::Frame).map(|event| event.span);
-        let spans = on_host
-            .chain(trace.calls().map(|call| call.span))
-            .chain(trace.work.iter().map(|work| work.span));
-        let extent = spans.reduce(Span::hull).unwrap_or(Span::new(0, 0));
-        let (host, roles) = (Host::new(&trace), Roles::new(&trace));
-        let (launches, index) = launches::join(&trace, &roles);
+        let roles = Roles::new(&trace);
+        let threads = settings.reading.threads_for(trace.event_count as usize);
+        let ((launches, index), (host, extent)) = both(
+            threads,
+            || launches::join(&trace, &roles),
+            || (Host::new(&trace), extent(&trace)),
+        );
         let gpus = gpus(&trace, &host, (&launches, index), settings);
         let markers = Markers::find(&trace, &settings.step_marker);
         let windows = markers.as_ref().map_err(Clone::clone).and_then(|markers| {
@@ -92,6 +91,15 @@ impl Joined {
     pub fn offset_ns(&self, time_ns: i64) -> u64 {
         time_ns.abs_diff(self.extent.start_ns)
     }
+}
+
+fn extent(trace: &Trace) -> Span {
+    let events = trace.threads.iter().flat_map(|thread| &thread.events);
+    let on_host = events.filter(|event| event.kind != HostKind::Frame).map(|event| event.span);
+    let spans = on_host
+        .chain(trace.calls().map(|call| call.span))
+        .chain(trace.work.iter().map(|work| work.span));
+    spans.reduce(Span::hull).unwrap_or(Span::new(0, 0))
 }
 
 /// Settings hold traces, and a digest of the settings goes by this.

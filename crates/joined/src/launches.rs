@@ -43,8 +43,9 @@ impl LaunchIndex {
 }
 
 pub(crate) fn join(trace: &Trace, roles: &Roles) -> (Launches, LaunchIndex) {
+    let launches = trace.work.chunk_by(|a, b| a.correlation == b.correlation);
     let mut by_correlation =
-        Vec::from_iter(trace.work.iter().filter_map(|work| Some((work.correlation.get()?, None))));
+        Vec::from_iter(launches.filter_map(|work| Some((work[0].correlation.get()?, None))));
     by_correlation.sort_by_key(|&(correlation, _)| correlation);
     by_correlation.dedup_by_key(|&mut (correlation, _)| correlation);
     let mut index = LaunchIndex { by_correlation, cursor: Cursor::default() };

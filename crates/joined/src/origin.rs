@@ -27,7 +27,7 @@ impl Joined {
             let joined = capture.map_or(self, |at| &self.settings.graph_captures[at]);
             return Some(Origin::of_call(joined, call));
         }
-        let (call, id) = work.launch().zip(work.launch_id)?;
+        let (call, id) = work.launch().zip(work.launch_id())?;
         let (time_ns, begun) = (call.span.middle_ns(), id.events_begun as usize);
         Some(Origin { joined: self, thread: call.thread, time_ns, begun })
     }

@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 use std::ops::Deref;
+use std::sync::Arc;
 
-use kerntime_trace::{ApiCall, HostEvent, Span, ThreadId, Trace, Work};
+use kerntime_trace::{ApiCall, HostEvent, NameId, Span, StoredTrace, ThreadId, Work};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
@@ -12,13 +13,15 @@ pub enum Class {
     Copy,
 }
 
-/// What is stored of it: positions in the trace's tables.
+/// What is stored of it. Most passes need no more, and their time is that of reading these.
 #[derive(Clone, Copy)]
 pub struct Links {
     pub span: Span,
     /// The position in the trace's `work`.
     pub position: u32,
-    pub launch_id: Option<LaunchId>,
+    pub name: NameId,
+    /// The position in [`Tables::launches`], or beyond them.
+    pub(crate) launch: u32,
     pub class: Class,
     /// Whether its correlation is below that of every call, so that its launch preceded the capture.
     pub is_from_before_capture: bool,
@@ -35,11 +38,18 @@ pub struct LaunchId {
     pub(crate) operator: u32,
 }
 
-/// [`Links`] with the trace that they point into.
+/// What [`Links`] point into.
+pub(crate) struct Tables {
+    pub trace: Arc<StoredTrace>,
+    /// The kernels of a graph share one.
+    pub launches: Vec<LaunchId>,
+}
+
+/// [`Links`] with what they point into.
 #[derive(Clone, Copy)]
 pub struct JoinedWork<'a> {
     pub(crate) links: &'a Links,
-    pub(crate) trace: &'a Trace,
+    pub(crate) tables: &'a Tables,
 }
 
 impl Deref for JoinedWork<'_> {
@@ -53,20 +63,31 @@ impl Deref for JoinedWork<'_> {
 impl<'a> JoinedWork<'a> {
     #[inline]
     pub fn row(self) -> &'a Work {
-        &self.trace.work[self.position as usize]
+        &self.tables.trace.work[self.position as usize]
+    }
+
+    #[inline]
+    pub fn launch_id(self) -> Option<LaunchId> {
+        self.tables.launches.get(self.launch as usize).copied()
     }
 
     #[inline]
     pub fn launch(self) -> Option<&'a ApiCall> {
-        let LaunchId { thread, call, .. } = self.launch_id?;
-        Some(&self.trace.threads[thread.index()].calls[call as usize])
+        let LaunchId { thread, call, .. } = self.launch_id()?;
+        Some(&self.tables.trace.threads[thread.index()].calls[call as usize])
     }
 
     /// The innermost operator around the launch, or else the innermost annotation.
     #[inline]
     pub fn operator(self) -> Option<&'a HostEvent> {
-        let LaunchId { thread, operator, .. } = self.launch_id?;
-        Some(&self.trace.threads[thread.index()].events[operator.checked_sub(1)? as usize])
+        let LaunchId { thread, operator, .. } = self.launch_id()?;
+        Some(&self.tables.trace.threads[thread.index()].events[operator.checked_sub(1)? as usize])
+    }
+
+    /// It may say no for work that others part in the trace's order.
+    #[inline]
+    pub fn shares_launch_with(self, other: Self) -> bool {
+        self.launch == other.launch
     }
 
     #[inline]

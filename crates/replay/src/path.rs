@@ -234,8 +234,8 @@ impl Tally<'_> {
             Class::Copy => PathKind::Copy,
         };
         let place = PathPlace::Work(own.gpu as usize, own.at);
-        let taken_ns = self.take_of(length_ns, part, work.row().name, |_| place);
-        add(self.kernels.entry((self.process, work.row().name)).or_default(), taken_ns);
+        let taken_ns = self.take_of(length_ns, part, work.name, |_| place);
+        add(self.kernels.entry((self.process, work.name)).or_default(), taken_ns);
         add(
             &mut self
                 .operators

@@ -132,7 +132,7 @@ impl Change<'_> {
                 Selector::Kernel(pattern) => {
                     let mut matches = Matches::new(joined, pattern);
                     self.scale_work(at, factor, |gpu, work| {
-                        matches.kernel(work.row().name) && is_chosen(gpu)
+                        matches.kernel(work.name) && is_chosen(gpu)
                     })
                 }
                 Selector::Operator(pattern) => {
@@ -168,7 +168,7 @@ impl Change<'_> {
             let threads =
                 graph.chains[process.chains.clone()].iter().flat_map(|chain| &chain.threads);
             let ids: foldhash::HashSet<NameId> = match scale.selector {
-                Selector::Kernel(_) => work.map(|it| it.row().name).collect(),
+                Selector::Kernel(_) => work.map(|it| it.name).collect(),
                 Selector::Operator(_) => {
                     work.flat_map(|it| joined.host.stack_of(it)).map(|it| it.name).collect()
                 }

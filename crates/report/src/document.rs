@@ -90,6 +90,14 @@ impl FileNote {
     /// Of a trace that is used, though it is no run.
     pub const GRAPH_CAPTURE: &str = "it is the capture of CUDA graphs, and gives their operators to the trace that replays them";
 
+    pub const OTHER_FORM: &str = "it is another form of a profile beside it, which is read instead";
+    pub const PACKED_COPY: &str = "it is a packed copy of another input";
+
+    /// Whether its result is in the report through another file.
+    pub fn is_repeat(&self) -> bool {
+        [Self::OTHER_FORM, Self::PACKED_COPY].contains(&self.message.as_str())
+    }
+
     pub fn new(file: String, message: Message) -> Self {
         Self { file, message, unread: false }
     }

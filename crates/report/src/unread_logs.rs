@@ -34,7 +34,7 @@ pub fn unread_logs<'a>(
         // macOS keeps a file's attributes in a `._` twin.
         (is_of_a_test || is_of_training || shapes.contains(&shape)) && !name.starts_with("._")
     };
-    skipped.into_iter().filter(is_a_log).collect()
+    skipped.into_iter().filter(|note| !note.is_repeat()).filter(is_a_log).collect()
 }
 
 /// As `b/train.log` is beside `a/train.log`, `train-b.log` beside `train-a.log`, and an empty

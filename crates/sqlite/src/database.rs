@@ -1,13 +1,14 @@
 //! Read-only access to a database that may be damaged, or not what it claims.
 
 use std::cell::Cell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use kerntime_trace::{Error, Limits};
+use kerntime_trace::Error;
 use rusqlite::{Connection, OpenFlags, Row};
 
 pub(crate) struct Database {
     connection: Connection,
+    path: PathBuf,
     /// Real tables only: a view could run for ever.
     tables: Vec<String>,
     rows_read: Cell<u64>,
@@ -29,7 +30,7 @@ impl<'a> Values<'a> {
 }
 
 impl Database {
-    pub fn open(path: &Path, limits: &Limits) -> Result<Self, Error> {
+    pub fn open(path: &Path, max_rows: u64) -> Result<Self, Error> {
         // `immutable` keeps SQLite from locking the file or leaving a journal beside it.
         let bytes = std::path::absolute(path)?.into_os_string().into_encoded_bytes();
         let uri = format!(
@@ -37,12 +38,23 @@ impl Database {
             String::from_iter(bytes.iter().map(|byte| format!("%{byte:02x}")))
         );
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        // Otherwise each value takes a lock.
+        let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(uri, flags).map_err(damaged)?;
         let tables = texts(
             &connection,
             "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0",
         )?;
-        Ok(Self { connection, tables, rows_read: Cell::new(0), max_rows: limits.max_events })
+        Ok(Self { connection, path: path.to_owned(), tables, rows_read: Cell::new(0), max_rows })
+    }
+
+    /// For another thread.
+    pub fn open_again(&self) -> Result<Self, Error> {
+        Self::open(&self.path, self.max_rows)
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &str> {
+        self.tables.iter().map(String::as_str)
     }
 
     pub fn has_table(&self, name: &str) -> bool {
@@ -51,6 +63,14 @@ impl Database {
 
     pub fn rows_read(&self) -> u64 {
         self.rows_read.get()
+    }
+
+    pub fn count_rows(&self, more: u64) -> Result<(), Error> {
+        self.rows_read.update(|count| count + more);
+        if self.rows_read.get() > self.max_rows {
+            return Err(Error::TooManyEvents { limit: self.max_rows });
+        }
+        Ok(())
     }
 
     /// Visits the rows of `table`, if there is one. The first `required` columns must exist.
@@ -64,8 +84,9 @@ impl Database {
         if !self.has_table(table) {
             return Ok(());
         }
+        let quoted = table.replace('\'', "''");
         let present =
-            texts(&self.connection, &format!("SELECT name FROM pragma_table_info('{table}')"))?;
+            texts(&self.connection, &format!("SELECT name FROM pragma_table_info('{quoted}')"))?;
         let has = |column: &str| present.iter().any(|name| name == column);
         if let Some(missing) = columns[..required].iter().find(|column| !has(column)) {
             return Err(Error::Database(format!(
@@ -75,14 +96,11 @@ impl Database {
         let selected = columns
             .iter()
             .map(|column| if has(column) { format!("\"{column}\"") } else { "NULL".to_owned() });
-        let query = format!("SELECT {} FROM {table}", Vec::from_iter(selected).join(", "));
+        let query = format!("SELECT {} FROM '{quoted}'", Vec::from_iter(selected).join(", "));
         let mut statement = self.connection.prepare(&query).map_err(damaged)?;
         let mut rows = statement.query([]).map_err(damaged)?;
         while let Some(row) = rows.next().map_err(damaged)? {
-            self.rows_read.update(|count| count + 1);
-            if self.rows_read.get() > self.max_rows {
-                return Err(Error::TooManyEvents { limit: self.max_rows });
-            }
+            self.count_rows(1)?;
             visit(Values(row));
         }
         Ok(())

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use kerntime_trace::{
     ApiCall, Error, Fault, GraphNode, HostEvent, HostKind, LaunchConfig, NameId, NvtxOperator,
-    OperatorInputs, Producer, Span, ThreadId, Trace, Work, WorkKind,
+    OperatorInputs, Producer, ThreadId, Trace, Work, WorkKind, side_by_side,
 };
 
 use crate::database::Database;
@@ -38,42 +38,52 @@ const LAUNCH_COLUMNS: [&str; 9] = [
     "dynamicSharedMemory",
 ];
 
+type Strings = HashMap<i64, String>;
+
+/// Reads some of the tables, on a connection of its own.
 struct Reader<'a> {
     database: &'a Database,
+    strings: &'a Strings,
     trace: Trace,
-    strings: HashMap<i64, String>,
     /// The process of each row of `trace.work`.
     work_processes: Vec<u32>,
+    threads: HashMap<Option<i64>, ThreadId>,
 }
 
-pub(crate) fn read(database: &Database) -> Result<Trace, Error> {
-    let mut strings = HashMap::default();
+type Part = fn(&mut Reader) -> Result<(), Error>;
+
+/// The large tables, which can be read side by side.
+const PARTS: [Part; 3] = [|it| it.all_work(), |it| it.calls(), |it| it.ranges()];
+
+/// `meanwhile` runs on this thread, while others read.
+pub(crate) fn read(
+    database: &Database,
+    threads: usize,
+    meanwhile: impl FnOnce() -> Result<(), Error>,
+) -> Result<Trace, Error> {
+    let mut strings = Strings::default();
     database.each("StringIds", &["id", "value"], 2, |row| {
         strings.extend(row.integers::<1>()[0].zip(row.text(1).map(Into::into)));
     })?;
-    let mut reader =
-        Reader { database, trace: Trace::default(), strings, work_processes: Vec::new() };
-    reader.work(
-        "CUPTI_ACTIVITY_KIND_KERNEL",
-        ["demangledName", "shortName", "mangledName"],
-        WorkKind::Kernel,
-        |strings, ids| ids.iter().find_map(|&id| strings.get(&id?)).cloned().unwrap_or_default(),
-    )?;
-    reader.graphs()?;
-    reader.work(
-        "CUPTI_ACTIVITY_KIND_MEMCPY",
-        ["copyKind", "srcKind", "dstKind"],
-        WorkKind::Copy,
-        |_, [kind, from, to]| names::copy(kind, from, to),
-    )?;
-    reader.work(
-        "CUPTI_ACTIVITY_KIND_MEMSET",
-        ["memKind", "", ""],
-        WorkKind::Copy,
-        |_, [memory, ..]| names::fill(memory),
-    )?;
-    reader.calls()?;
-    reader.ranges()?;
+    let strings = &strings;
+    let tasks = PARTS.map(|read| {
+        let own = database.open_again();
+        move || {
+            let database = own?;
+            let mut reader = Reader::new(&database, strings);
+            read(&mut reader)?;
+            Ok::<_, Error>((reader.trace, reader.work_processes, database.rows_read()))
+        }
+    });
+    let (parts, done) = side_by_side(threads, tasks, meanwhile);
+    done?;
+    let mut reader = Reader::new(database, strings);
+    for part in parts {
+        let (trace, work_processes, rows) = part?;
+        database.count_rows(rows)?;
+        reader.trace.append_events(trace);
+        reader.work_processes.extend(work_processes);
+    }
     reader.thread_names()?;
     synchronisation::read(database, &mut reader.trace)?;
     reader.separate_correlations();
@@ -88,14 +98,43 @@ pub(crate) fn read(database: &Database) -> Result<Trace, Error> {
     Ok(trace)
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(database: &'a Database, strings: &'a Strings) -> Self {
+        let (trace, work_processes, threads) = Default::default();
+        Self { database, strings, trace, work_processes, threads }
+    }
+
+    fn all_work(&mut self) -> Result<(), Error> {
+        self.work(
+            "CUPTI_ACTIVITY_KIND_KERNEL",
+            ["demangledName", "shortName", "mangledName"],
+            WorkKind::Kernel,
+            |strings, ids| {
+                ids.iter().find_map(|&id| strings.get(&id?)).cloned().unwrap_or_default()
+            },
+        )?;
+        self.graphs()?;
+        self.work(
+            "CUPTI_ACTIVITY_KIND_MEMCPY",
+            ["copyKind", "srcKind", "dstKind"],
+            WorkKind::Copy,
+            |_, [kind, from, to]| names::copy(kind, from, to),
+        )?;
+        self.work(
+            "CUPTI_ACTIVITY_KIND_MEMSET",
+            ["memKind", "", ""],
+            WorkKind::Copy,
+            |_, [memory, ..]| names::fill(memory),
+        )
+    }
+
     /// `name` makes the name of a piece of work from its three `naming` columns.
     fn work(
         &mut self,
         table: &str,
         naming: [&str; 3],
         kind: WorkKind,
-        name: impl Fn(&HashMap<i64, String>, [Option<i64>; 3]) -> String,
+        name: impl Fn(&Strings, [Option<i64>; 3]) -> String,
     ) -> Result<(), Error> {
         let (mut names, mut configs) = (HashMap::<_, NameId>::default(), HashMap::default());
         self.database.each(
@@ -117,10 +156,10 @@ impl Reader<'_> {
                 ] = row.integers::<21>();
                 let [first, second, third, launch @ ..] = rest;
                 let naming = [first, second, third];
-                let Some(span) = self.span(start, end) else { return };
+                let Some(span) = self.trace.span_between(start, end) else { return };
                 let Some(device) = device else { return self.trace.damage.note(Fault::NoDevice) };
                 let name = *names.entry(naming).or_insert_with(|| {
-                    self.trace.names.intern(name(&self.strings, naming).as_bytes())
+                    self.trace.names.intern(name(self.strings, naming).as_bytes())
                 });
                 let work = Work::new(kind, name, device, span);
                 let launch_config = *configs.entry(launch).or_insert_with(|| {
@@ -174,15 +213,17 @@ impl Reader<'_> {
 
     fn calls(&mut self) -> Result<(), Error> {
         let columns = ["start", "end", "globalTid", "correlationId", "nameId", "eventClass"];
+        let mut known = HashMap::default();
         self.database.each("CUPTI_ACTIVITY_KIND_RUNTIME", &columns, 2, |row| {
             let [start, end, thread, correlation, name, class] = row.integers();
             if class.is_some_and(|class| !CALL_CLASSES.contains(&class)) {
                 return;
             }
-            let Some(span) = self.span(start, end) else { return };
-            let name =
-                name.and_then(|id| self.strings.get(&id)).map_or("", |name| names::call(name));
-            let name = self.trace.names.intern(name.as_bytes());
+            let Some(span) = self.trace.span_between(start, end) else { return };
+            let name = *known.entry(name).or_insert_with(|| {
+                let text = name.and_then(|id| self.strings.get(&id));
+                self.trace.names.intern(text.map_or("", |text| names::call(text)).as_bytes())
+            });
             let thread = self.thread(thread);
             self.trace.add_call(ApiCall { span, correlation: correlation.into(), name, thread });
         })
@@ -196,7 +237,7 @@ impl Reader<'_> {
             if end.is_none() || !kind.is_some_and(|kind| RANGE_TYPES.contains(&kind)) {
                 return;
             }
-            let Some(span) = self.span(start, end) else { return };
+            let Some(span) = self.trace.span_between(start, end) else { return };
             let (thread, own_text) = (self.thread(thread), row.text(5));
             let text = own_text
                 .as_deref()
@@ -241,18 +282,11 @@ impl Reader<'_> {
         }
     }
 
-    fn span(&mut self, start: Option<i64>, end: Option<i64>) -> Option<Span> {
-        let span =
-            start.zip(end).and_then(|(start, end)| Span::of_event(start, end.checked_sub(start)?));
-        if span.is_none() {
-            self.trace.damage.note(Fault::Untimed);
-        }
-        span
-    }
-
     fn thread(&mut self, global_id: Option<i64>) -> ThreadId {
-        let [process, thread] = ids_of(global_id);
-        self.trace.thread(process.as_bytes(), thread.as_bytes())
+        *self.threads.entry(global_id).or_insert_with(|| {
+            let [process, thread] = ids_of(global_id);
+            self.trace.thread(process.as_bytes(), thread.as_bytes())
+        })
     }
 }
 

@@ -16,8 +16,14 @@ pub enum Error {
          copy the file again, or take the risk and pipe it in through `{format} -dc`"
     )]
     Corrupt { format: &'static str, detail: String },
-    #[error("it is an SQLite database that cannot be read as an Nsight Systems export: {0}")]
+    #[error("it is an SQLite database that cannot be read: {0}")]
     Database(String),
+    #[error("it is {what}, but is cut or damaged ({detail}); copy the original again")]
+    Damaged { what: &'static str, detail: String },
+    #[error(
+        "`nsys export` failed on it ({0}); use an nsys at least as new as the one that recorded it"
+    )]
+    NsightExport(String),
     #[error(
         "its compressed data breaks off into zeros, as after a crash, and those would decode as \
          events that never were; cut the zeros off the end of the file"

@@ -3,6 +3,8 @@
 //! A profiler writes 0 for a start that it did not get, and a huge number for such an end. Yet some
 //! clocks do start at 0 and some kernels do hang, so a record goes only if others contradict it.
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 
 use crate::stream_order::out_of_order;
@@ -87,6 +89,9 @@ fn drop_repeated_work(all: &mut Vec<Work>) {
     starts.sort();
     let shared: HashSet<i64> =
         starts.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]).collect();
+    if shared.is_empty() {
+        return;
+    }
     let mut seen = HashSet::default();
     all.retain(|work| {
         let Work { span, device, stream, correlation, name, collective, .. } = *work;
@@ -116,10 +121,12 @@ fn drop_mistimed(trace: &mut Trace) {
     let on_host = host_span(trace).unwrap_or(recorded);
     let is_early = |work: &Work| on_host.start_ns - work.span.start_ns > SECOND_NS;
     // If most work is early, its clock is another.
-    let are_few_early = trace.work.iter().filter(|it| is_early(it)).count() * 2 <= trace.work.len();
+    let are_few_early = LazyCell::new(|| {
+        trace.work.iter().filter(|it| is_early(it)).count() * 2 <= trace.work.len()
+    });
     let is_suspect = |work: &Work| {
         work.span.start_ns == 0
-            || (are_few_early && is_early(work))
+            || (is_early(work) && *are_few_early)
             || overrun_ns(work) > length_ns.max(SECOND_NS)
     };
     let mut suspects =
@@ -133,8 +140,10 @@ fn drop_mistimed(trace: &mut Trace) {
     suspects.retain(|(_, work)| is_contradicted(work, trace));
     let mut dropped: HashSet<usize> = suspects.into_iter().map(|(position, _)| position).collect();
     dropped.extend(out_of_order(&trace.work, on_host));
-    let mut positions = 0..;
-    trace.work.retain(|_| positions.next().is_some_and(|position| !dropped.contains(&position)));
+    if !dropped.is_empty() {
+        let mut positions = 0..;
+        trace.work.retain(|_| positions.next().is_some_and(|at| !dropped.contains(&at)));
+    }
 }
 
 /// When the profiler is known to have run, without the times that are in doubt: the ends of work,

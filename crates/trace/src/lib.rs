@@ -10,6 +10,7 @@ mod damage;
 mod details;
 mod error;
 mod export;
+mod format;
 mod ignored;
 mod impossible;
 mod json;
@@ -17,8 +18,10 @@ mod limits;
 mod model;
 mod names;
 mod nvtx_operator;
+mod parallel;
 mod pipeline;
 mod producers;
+pub mod rocprof;
 mod rows;
 mod scan;
 mod sniff;
@@ -27,19 +30,22 @@ mod stream_order;
 mod table;
 mod time;
 pub mod write;
+mod xplane;
 
 pub use copies::{CopyKind, Direction};
 pub use damage::{Damage, Fault};
 pub use details::{Collective, DeviceProperties, GraphNode, Input, LaunchConfig, OperatorInputs};
 pub use error::Error;
 pub use export::{EXPORT_KEY, PREDICTION_KEY, Selection, export};
+pub use format::{Format, OnDisk};
 pub use ignored::IgnoredCount;
 pub use limits::{Limits, Reading};
 pub use model::{Capture, Metadata, Producer, Thread, Trace};
 pub use names::{NameId, Names};
 pub use nvtx_operator::NvtxOperator;
+pub use parallel::{both, side_by_side};
 pub use pipeline::{
-    DatabaseReader, StoredText, StoredTrace, read, read_stored_text, read_text, read_with_database,
+    DiskReader, StoredText, StoredTrace, read, read_stored_text, read_text, read_with_disk,
 };
 pub use rows::{
     ApiCall, AutogradLink, GpuAnnotation, HostEvent, HostKind, MemorySample, NamedLaunch,

@@ -44,6 +44,13 @@ pub struct Reading {
     pub hashes: bool,
 }
 
+impl Reading {
+    /// For a pass over so many rows. Starting a thread takes longer than a short one.
+    pub fn threads_for(&self, rows: usize) -> usize {
+        if rows < 10_000 { 1 } else { self.threads }
+    }
+}
+
 impl Default for Reading {
     fn default() -> Self {
         // A block is still in the cache when it is hashed.

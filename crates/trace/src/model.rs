@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use crate::ignored::Ignored;
 use crate::producers::Unplaced;
 use crate::{
-    ApiCall, AutogradLink, Collective, CopyKind, Damage, DeviceProperties, GpuAnnotation,
+    ApiCall, AutogradLink, Collective, CopyKind, Damage, DeviceProperties, Fault, GpuAnnotation,
     GraphNode, HostEvent, Id, LaunchConfig, MemorySample, NameId, NamedLaunch, Names, NvmlSample,
     OperatorInputs, Overhead, Span, Synchronisation, Table, ThreadId, Work, WorkKind,
 };
@@ -57,6 +57,7 @@ pub enum Producer {
     Xla,
     TensorFlow1,
     Rpd,
+    Rocprofv3,
     #[default]
     Unknown,
 }
@@ -70,6 +71,7 @@ impl Producer {
             Self::Xla => "xla",
             Self::TensorFlow1 => "tf1",
             Self::Rpd => "rpd",
+            Self::Rocprofv3 => "rocprofv3",
             Self::Unknown => return None,
         })
     }
@@ -114,6 +116,11 @@ impl Metadata {
 
     pub fn device_properties(&self, device: i64) -> Option<&DeviceProperties> {
         own_or_only(&self.device_properties, device)
+    }
+
+    pub fn describe_device(&mut self, device: i64, name: &str, multiprocessors: Option<u64>) {
+        self.device_names.extend((!name.is_empty()).then(|| (device, name.to_owned())));
+        self.device_properties.entry(device).or_default().multiprocessors = multiprocessors;
     }
 }
 
@@ -202,6 +209,15 @@ impl Trace {
         (graph != 0 || node != 0).then(|| self.graph_nodes.intern(&key, || ids))
     }
 
+    /// `None`, and counted as damage, for a record that has no usable time.
+    #[inline]
+    pub fn span_between(&mut self, start_ns: Option<i64>, end_ns: Option<i64>) -> Option<Span> {
+        let ends = start_ns.zip(end_ns);
+        let span = ends.and_then(|(start, end)| Span::of_event(start, end.checked_sub(start)?));
+        self.damage.note_many(Fault::Untimed, span.is_none().into());
+        span
+    }
+
     pub fn add_call(&mut self, call: ApiCall) {
         self.threads[call.thread.index()].calls.push(call);
     }
@@ -243,8 +259,8 @@ impl Trace {
         });
     }
 
-    /// Adds the events that another thread scanned from the text that follows ours.
-    pub(crate) fn append_events(&mut self, part: Trace) {
+    /// Adds the events that another thread has read from what follows ours.
+    pub fn append_events(&mut self, part: Trace) {
         let names =
             Vec::from_iter(part.names.iter().map(|name| self.names.intern(name.as_bytes())));
         let name = |id: NameId| names[id.index()];
@@ -256,29 +272,29 @@ impl Trace {
         let threads = Vec::from_iter(
             part.threads.iter().map(|thread| self.thread(text(thread.process), text(thread.id))),
         );
-        for (from, &thread) in part.threads.iter().zip(&threads) {
+        for (from, &thread) in part.threads.into_iter().zip(&threads) {
             let to = &mut self.threads[thread.index()];
-            to.calls.extend(from.calls.iter().map(|call| ApiCall {
+            append(&mut to.calls, from.calls, |call| ApiCall {
                 name: name(call.name),
                 thread,
-                ..*call
-            }));
-            to.events.extend(from.events.iter().map(|event| HostEvent {
+                ..call
+            });
+            append(&mut to.events, from.events, |event| HostEvent {
                 name: name(event.name),
                 inputs: event.inputs.map(&inputs),
                 arguments: name(event.arguments),
-                ..*event
-            }));
+                ..event
+            });
         }
         let thread = |id: ThreadId| threads[id.index()];
-        self.work.extend(part.work.iter().map(|work| Work {
+        append(&mut self.work, part.work, |work| Work {
             name: name(work.name),
             arguments: name(work.arguments),
             collective: work.collective.map(&collective),
             launch_config: work.launch_config.map(&launch_config),
             graph_node: work.graph_node.map(&graph_node),
-            ..*work
-        }));
+            ..work
+        });
         let named = part.named_launches.iter();
         self.named_launches.extend(named.map(|it| NamedLaunch { kernel: name(it.kernel), ..*it }));
         self.overheads
@@ -307,6 +323,12 @@ impl Trace {
         self.has_chrome_events |= part.has_chrome_events;
         self.has_counter_ranges |= part.has_counter_ranges;
     }
+}
+
+/// The first rows keep their memory, since a whole table would otherwise be there twice.
+fn append<T>(to: &mut Vec<T>, rows: Vec<T>, renumber: impl FnMut(T) -> T) {
+    let rows = rows.into_iter().map(renumber);
+    if to.is_empty() { *to = rows.collect() } else { to.extend(rows) }
 }
 
 fn shapes<'a>(table: &'a Table<OperatorInputs>, event: &HostEvent) -> &'a str {

@@ -9,9 +9,9 @@ use std::thread::{self, Scope};
 
 use crate::scan::{ScannedRun, Scanner, Scout};
 use crate::source::{self, Hashed, Tally};
-use crate::{Error, Fault, Foreign, Limits, Reading, Trace, clocks, impossible, producers};
+use crate::{Error, Fault, Foreign, Format, Limits, OnDisk, Reading, Trace};
+use crate::{clocks, impossible, producers, rocprof, xplane};
 
-const SQLITE_SIGNATURE: &[u8] = b"SQLite format 3\0";
 const SNIFFED_BYTES: u64 = 16 << 10;
 /// No compressed stream has this many zeros in a row, so they fill the place of lost data.
 const ZERO_FILL_BYTES: u64 = 64;
@@ -29,8 +29,8 @@ pub struct StoredTrace {
     pub sha256: [u8; 32],
 }
 
-/// Turns the bytes of an SQLite database into a trace, which takes a file system.
-pub type DatabaseReader<'a> = &'a dyn Fn(&mut dyn Read, &Limits) -> Result<Trace, Error>;
+/// Turns the bytes of a format that takes a file system into a trace.
+pub type DiskReader<'a> = &'a dyn Fn(OnDisk, &mut dyn Read, &Reading) -> Result<Trace, Error>;
 
 impl std::ops::Deref for StoredTrace {
     type Target = Trace;
@@ -40,26 +40,23 @@ impl std::ops::Deref for StoredTrace {
     }
 }
 
-/// Reads a plain, gzip or zstd Chrome trace to its end.
+/// Reads a plain, gzip or zstd trace to its end.
 pub fn read(input: impl Read, reading: &Reading) -> Result<StoredTrace, Error> {
-    read_with_database(input, reading, &|_, _| Err(Error::NotATrace(Foreign::Database)))
+    read_with_disk(input, reading, None)
 }
 
-/// The same, but a database is handed to `read_database`.
-pub fn read_with_database(
+/// The same, but what takes a file system is handed to `disk`.
+pub fn read_with_disk(
     input: impl Read,
     reading: &Reading,
-    read_database: DatabaseReader,
+    disk: Option<DiskReader>,
 ) -> Result<StoredTrace, Error> {
     let mut reading = *reading;
     reading.limits.max_depth = reading.limits.max_depth.min(Limits::DEPTH_CEILING);
     let tally = Tally::default();
     let mut stored = Hashed::new(input, &tally).hashing(reading.hashes);
-    let mut trace = read_content(
-        source::decode(&mut stored, &tally, &reading.limits)?,
-        &reading,
-        read_database,
-    )?;
+    let mut trace =
+        read_content(source::decode(&mut stored, &tally, &reading.limits)?, &reading, disk)?;
     let sha256 = stored.finish()?;
     trace.damage.add(&tally.damage.borrow());
     trace.damage.add(&trace.metadata.earlier_damage);
@@ -126,18 +123,23 @@ pub fn read_text(input: impl Read, max_bytes: u64) -> Result<Vec<u8>, Error> {
 fn read_content(
     mut content: impl Read,
     reading: &Reading,
-    read_database: DatabaseReader,
+    disk: Option<DiskReader>,
 ) -> Result<Trace, Error> {
     let mut head = Vec::new();
     (&mut content).take(SNIFFED_BYTES).read_to_end(&mut head)?;
-    let mut whole = head.chain(content);
-    if head.starts_with(SQLITE_SIGNATURE) {
-        return read_database(&mut whole, &reading.limits);
-    }
-    if let Some(protobuf) = Foreign::from_protobuf(&head) {
-        return Err(Error::NotATrace(protobuf));
-    }
-    let mut trace = scan(Blocks { text: whole, block_bytes: reading.block_bytes.max(1) }, reading)?;
+    let (mut whole, limits) = (head.chain(content), &reading.limits);
+    let mut trace = match Format::detect(&head) {
+        Some(Format::OnDisk(format)) => {
+            return disk.ok_or(Error::NotATrace(format.into()))?(format, &mut whole, reading);
+        }
+        Some(Format::RocprofJson) => return rocprof::json::read(whole, limits),
+        Some(Format::RocprofCsv { delimiter }) => {
+            return rocprof::csv::read(whole, delimiter, limits);
+        }
+        Some(Format::XPlane) => xplane::read(whole, limits)?,
+        None if Foreign::is_perfetto(&head) => return Err(Error::NotATrace(Foreign::Perfetto)),
+        None => scan(Blocks { text: whole, block_bytes: reading.block_bytes.max(1) }, reading)?,
+    };
     producers::finish(&mut trace);
     Ok(trace)
 }

@@ -16,11 +16,6 @@ pub enum Foreign {
          pass the file that `export_chrome_trace` wrote"
     )]
     ExecutionTrace,
-    #[error(
-        "it seems to be rocprofv3's own JSON, which kerntime does not read; \
-         record with torch.profiler"
-    )]
-    RocprofResults,
     #[error("it seems to be a kerntime report; pass the trace that it was made from")]
     Report,
     #[error(
@@ -33,28 +28,28 @@ pub enum Foreign {
          pass the file that `export_chrome_trace` wrote"
     )]
     OtherJson,
-    #[error("it seems to be {0}; unpack it first (gzip and zstd are read directly)")]
+    #[error(
+        "it seems to be {0}; unpack it first (a zip or tar is read only as a file on disk, or as a tar in a zip)"
+    )]
     Archive(&'static str),
 
     #[error(
         "it seems to be a trace with other text before it; remove the lines before its first `{{`"
     )]
     TextBeforeTrace,
-    #[error("it seems to be an Nsight Systems report, which must be exported first")]
-    NsightReport,
     #[error(
-        "it seems to be an XSpace protobuf from JAX or TensorFlow, which must be converted first"
+        "it seems to be an Nsight Systems report, which must be exported first, by you or by a kerntime that has nsys on its path"
     )]
-    XSpace,
+    NsightReport,
+    #[error("it is the profile of a TPU, and kerntime measures GPUs; open it with XProf")]
+    TpuProfile,
     #[error("it seems to be a Perfetto protobuf, which must be converted first")]
     Perfetto,
     #[error("it seems to be ROCm's rpd database, which must be converted first")]
     RpdDatabase,
-    #[error("it is an SQLite database, but not an Nsight Systems export")]
+    #[error("it is an SQLite database, but not an Nsight Systems export, nor that of rocprofv3")]
     OtherDatabase,
-    #[error(
-        "it is an SQLite database, which only the kerntime binary reads; `kerntime export` turns it into a Chrome trace"
-    )]
+    #[error("it is an SQLite database, which only the kerntime binary reads")]
     Database,
     #[error("it seems to be UTF-32 text; save it as UTF-8")]
     Utf32,
@@ -67,21 +62,14 @@ pub enum Foreign {
 impl Foreign {
     /// Whether a trace could have ended up like this through a failed job, copy or download.
     pub fn may_be_a_lost_trace(self) -> bool {
-        !matches!(
-            self,
-            Self::ExecutionTrace | Self::RocprofResults | Self::Report | Self::OtherJson
-        )
+        !matches!(self, Self::ExecutionTrace | Self::Report | Self::OtherJson)
     }
 
     /// The shell command that makes a readable trace of such a file. `file` must be quoted.
     pub fn conversion(self, file: &str) -> Option<String> {
-        const XPROF: &str = "import sys; from xprof.convert.raw_to_tool_data import xspace_to_tool_data as convert; \
-                             print(convert(sys.argv[1:], 'trace_viewer', {})[0])";
         Some(match self {
             Self::NsightReport => format!("nsys export --type sqlite --output trace.sqlite {file}"),
-            Self::XSpace => {
-                format!("pip install xprof && python -c \"{XPROF}\" {file} > trace.json")
-            }
+            Self::Database => format!("kerntime view {file}"),
             Self::Perfetto => format!("traceconv json {file} trace.json"),
             Self::RpdDatabase => format!("python rpd2tracing.py {file} trace.json"),
             _ => return None,
@@ -93,7 +81,6 @@ impl Foreign {
         [
             (".nsys-rep", Self::NsightReport),
             (".qdrep", Self::NsightReport),
-            (".xplane.pb", Self::XSpace),
             (".pftrace", Self::Perfetto),
             (".perfetto-trace", Self::Perfetto),
             (".perfetto_trace", Self::Perfetto),
@@ -102,34 +89,19 @@ impl Foreign {
         .find_map(|(suffix, foreign)| name.ends_with(suffix).then_some(foreign))
     }
 
-    /// Both formats repeat field 1, whose tag is a line feed, which JSON would take for white space.
-    pub(crate) fn from_protobuf(head: &[u8]) -> Option<Self> {
-        let message = head.strip_prefix(b"\n")?;
-        let length_bytes = message.iter().take(5).position(|&byte| byte < 0x80)? + 1;
-        let (length, body) = message.split_at(length_bytes);
-        let length =
-            length.iter().rev().fold(0, |length, &byte| length << 7 | u64::from(byte & 0x7f));
-        let start = &body[..body.len().min(40)];
-        if start.iter().all(|&byte| byte >= b' ' || crate::json::is_space(byte)) {
-            return None;
-        }
-        let names_a_plane = [&b"/host:"[..], b"/device:"]
-            .iter()
-            .any(|plane| memchr::memmem::find(start, plane).is_some());
-        let is_followed_by_a_packet = body.get(usize::try_from(length).ok()?) == Some(&b'\n');
-        if names_a_plane {
-            Some(Self::XSpace)
-        } else {
-            (is_followed_by_a_packet || body.len() as u64 == length).then_some(Self::Perfetto)
-        }
+    /// It repeats field 1, whose key is a line feed, which JSON would take for white space.
+    pub(crate) fn is_perfetto(head: &[u8]) -> bool {
+        let mut body = head.strip_prefix(b"\n").unwrap_or_default();
+        let Ok(length) = prost::decode_length_delimiter(&mut body) else { return false };
+        let is_text = body.iter().take(40).all(|&byte| byte >= b' ' || crate::json::is_space(byte));
+        !is_text && (body.get(length) == Some(&b'\n') || body.len() == length)
     }
 
     /// Names content that does not start like JSON.
     pub fn from_head(head: &[u8]) -> Self {
-        const SIGNATURES: [(&[u8], Foreign); 16] = [
+        const SIGNATURES: [(&[u8], Foreign); 15] = [
             (b"<", Foreign::Html),
             (b"version https://git-lfs", Foreign::LfsPointer),
-            (b"NVIDIA Tegra Profiler", Foreign::NsightReport),
             (b"PK\x03\x04", Foreign::Archive("a zip archive")),
             (b"BZh", Foreign::Archive("bzip2 data")),
             (b"\xfd7zXZ\0", Foreign::Archive("xz data")),

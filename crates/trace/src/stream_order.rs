@@ -3,7 +3,7 @@
 //! A stream runs work in the order of its launches. Some producers give several streams one number,
 //! though, so only a lone and gross exception counts.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::{NameId, Span, Work};
 
@@ -16,10 +16,11 @@ const DISORDER_DIVISOR: usize = 100;
 
 /// Positions in `work`. `recorded` is when the profiler is known to have run.
 pub(crate) fn out_of_order(work: &[Work], recorded: Span) -> Vec<usize> {
+    let doubtful = doubtful_streams(work);
     let mut streams = HashMap::<_, Vec<(i64, usize)>>::default();
-    for (position, work) in work.iter().enumerate() {
-        if let (Some(stream), Some(id @ 1..)) = (work.stream.get(), work.correlation.get()) {
-            streams.entry((work.device, stream)).or_default().push((id, position));
+    for (position, work) in work.iter().enumerate().take_while(|_| !doubtful.is_empty()) {
+        if let Some((stream, id)) = stream_and_id(work).filter(|it| doubtful.contains(&it.0)) {
+            streams.entry(stream).or_default().push((id, position));
         }
     }
     let mut found = Vec::new();
@@ -41,6 +42,25 @@ pub(crate) fn out_of_order(work: &[Work], recorded: Span) -> Vec<usize> {
         }));
     }
     found
+}
+
+fn stream_and_id(work: &Work) -> Option<((i64, i64), i64)> {
+    Some(((work.device, work.stream.get()?), work.correlation.get().filter(|&id| id > 0)?))
+}
+
+/// All but those that the file lists in the order of their launches, and of time, as it does most.
+fn doubtful_streams(work: &[Work]) -> HashSet<(i64, i64)> {
+    let (mut latest, mut doubtful) = (HashMap::default(), HashSet::default());
+    for work in work {
+        let Some((stream, id)) = stream_and_id(work) else { continue };
+        let Span { start_ns, end_ns } = work.span;
+        let (last_id, last) = latest.entry(stream).or_insert((id, work.span));
+        if id < *last_id || start_ns + GROSS_NS < last.start_ns || end_ns + GROSS_NS < last.end_ns {
+            doubtful.insert(stream);
+        }
+        (*last_id, *last) = (id, Span::new(start_ns.max(last.start_ns), end_ns.max(last.end_ns)));
+    }
+    doubtful
 }
 
 /// The work whose `time` is far beyond that of several launches that come before it in `launches`.

@@ -71,7 +71,8 @@ impl Session {
             let is_stored = matches!(entry.outcome, Ok(Holding::Stored(_)));
             !entry.is_measured() && (entry.evidence.is_some() || is_stored)
         };
-        let sealed = Vec::from_iter(self.entries.iter().filter(|it| !is_earlier(it)));
+        let sealed =
+            Vec::from_iter(self.entries.iter().filter(|it| !is_earlier(it) && !it.is_archive()));
         if !sealed.iter().any(|entry| entry.is_measured()) {
             return Err("evidence is made from traces and logs; add them".to_owned());
         }
@@ -80,8 +81,10 @@ impl Session {
         let (sealed, files): (Vec<_>, Vec<_>) = all.into_iter().unzip();
         let is_one_folder = files.iter().all(|it| it.folder == files[0].folder);
         let mut sealing = Sealing::default();
-        for (entry, named) in sealed.iter().zip(self.named(sealed.iter().copied().zip(files))) {
-            let file = &named.file;
+        let mut named = self.named(sealed.iter().copied().zip(files));
+        kerntime_inputs::count_once(&mut named);
+        for (entry, named) in sealed.iter().zip(named) {
+            let (file, is_measured) = (&named.file, named.is_measured());
             let name =
                 if !is_one_folder && file.folder.is_some() { &file.path } else { &file.name }
                     .clone();
@@ -90,7 +93,7 @@ impl Session {
             }
             let added = sealing.add(name.clone(), named);
             added.map_err(|why| format!("{name}: {why}; remove it, and seal the rest"))?;
-            if !entry.is_measured() {
+            if !is_measured {
                 let bytes = entry.source.bytes().map_err(|why| format!("{name}: {why}"))?;
                 let hashed = Fingerprint::from_reader(bytes);
                 let hashed = hashed.map_err(|error| format!("{name}: cannot be read: {error}"))?;

@@ -102,7 +102,8 @@ impl Entry {
     pub fn hold(&mut self, results: Result<Results, Refusal>, options: &kerntime_logs::Options) {
         self.outline = results.as_ref().ok().and_then(|it| it.outline.clone());
         self.outcome = results.map(|it| it.holding);
-        let document = self.analysis().is_none().then(|| self.document()).flatten();
+        let may_be_one = self.analysis().is_none() && !self.is_archive();
+        let document = may_be_one.then(|| self.document()).flatten();
         self.lists_signers = self.outcome.is_err()
             && document.iter().flat_map(|it| AllowedSigners::parse(it)).any(|it| !it.is_empty());
         (self.evidence, self.fault_as_evidence) =
@@ -111,6 +112,11 @@ impl Entry {
                 Some(Err(error)) if self.is_of_sums() => (None, Some(error.to_string())),
                 _ => (None, None),
             };
+    }
+
+    /// It is open only beside its files, and is no input itself.
+    pub fn is_archive(&self) -> bool {
+        self.file.archive.as_ref() == Some(&self.file.path)
     }
 
     pub fn is_of_sums(&self) -> bool {

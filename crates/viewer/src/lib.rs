@@ -3,6 +3,7 @@
 //! The same [`Session`] runs as WebAssembly in a worker and natively in `kerntime view`, and both
 //! speak the JSON of `protocol`. It reaches files through [`Source`] alone.
 
+mod archive;
 mod captures;
 mod compare;
 mod download;

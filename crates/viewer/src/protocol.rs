@@ -100,7 +100,7 @@ impl Session {
         })?;
         match question {
             Question::State => {}
-            Question::Remove { files } => self.retain(|entry| !files.contains(&entry.id)),
+            Question::Remove { files } => self.remove(&files),
             Question::Options { values } => self.set_options(values)?,
             Question::Signers { from, now } => self.choose_signers(from, now)?,
             Question::Overview { trace } => return json(&self.overview(trace)?),

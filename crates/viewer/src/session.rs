@@ -27,7 +27,7 @@ pub struct Session {
     pub(crate) chosen: Chosen,
     pub(crate) signers: Option<Signers>,
     pub(crate) entries: Vec<Entry>,
-    next_id: u32,
+    pub(crate) next_id: u32,
     /// With the ids of their entries, the latest first.
     pub(crate) loaded: Vec<(u32, Arc<Events>)>,
     // These follow from the entries, and go when those change.
@@ -118,6 +118,13 @@ impl Session {
         entry.fault_as_evidence.as_ref().or(failure).map(String::as_str)
     }
 
+    /// With an archive go its files.
+    pub(crate) fn remove(&mut self, ids: &[u32]) {
+        let archives = self.entries.iter().filter(|it| ids.contains(&it.id) && it.is_archive());
+        let archives = Vec::from_iter(archives.map(|it| it.file.archive.clone()));
+        self.retain(|it| !ids.contains(&it.id) && !archives.contains(&it.file.archive));
+    }
+
     pub(crate) fn retain(&mut self, keeps: impl Fn(&Entry) -> bool) {
         self.entries.retain(keeps);
         self.loaded.retain(|(id, _)| self.entries.iter().any(|entry| entry.id == *id));
@@ -188,7 +195,9 @@ impl Session {
     ) -> Vec<kerntime_inputs::Entry> {
         let captured = self.captured();
         // One that was named for an option is no input.
-        let is_input = |it: &&Entry| it.file.folder.is_some() || !captured.used.contains(&it.id);
+        let is_input = |it: &&Entry| {
+            !it.is_archive() && (it.file.folder.is_some() || !captured.used.contains(&it.id))
+        };
         let members = members.into_iter().filter(is_input).map(|it| (it, it.file.clone()));
         let mut entries = self.named(members);
         for entry in &mut entries {

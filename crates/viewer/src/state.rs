@@ -134,6 +134,7 @@ fn kind(entry: &Entry) -> &'static str {
         Ok(Holding::Trace(_)) => "trace",
         _ if entry.evidence.is_some() => "evidence",
         Ok(Holding::Stored(_)) => "report",
+        Err(_) if entry.is_archive() => "archive",
         Err(_) if entry.lists_signers => "signers",
         Err(_) => "other",
     }

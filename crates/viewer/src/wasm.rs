@@ -1,7 +1,9 @@
 //! The engine as `web/engine/worker.js` sees it. Files are numbers, and are read a block at a time.
 
 use std::io::{self, Read};
+use std::sync::Arc;
 
+use kerntime_archive::{Bytes, Stored};
 use kerntime_inputs::{Content, File, Holding, Refusal};
 use kerntime_trace::Reading;
 use sha2::{Digest, Sha256};
@@ -20,7 +22,7 @@ extern "C" {
 #[derive(Default)]
 pub struct Engine {
     session: Session,
-    unhashed: Option<(File, Picked, Results)>,
+    unhashed: Option<(File, Lent, Results)>,
 }
 
 #[wasm_bindgen]
@@ -41,7 +43,10 @@ impl Engine {
         is_sample: bool,
     ) -> bool {
         let file = folder.map_or_else(|| File::named(&name), |folder| File::found(&folder, &name));
-        let source = Picked { handle, size_bytes: size as u64 };
+        let source = Lent(Arc::new(Picked { handle, size_bytes: size as u64 }));
+        if self.session.add_archive(&file, source.0.clone(), |it| Box::new(Lent(it))) {
+            return false;
+        }
         let arrival = if is_sample { Arrival::Sample } else { Arrival::Dropped };
         match self.session.read(&file, &source, hashes) {
             Ok(results) if results.events.is_some() && !hashes => {
@@ -63,6 +68,12 @@ impl Engine {
             _ => Err(Refusal::Failed("it could not be hashed; add it again".into())),
         };
         self.session.add(file, Box::new(source), results, Arrival::Dropped);
+    }
+
+    /// An archive takes one for each of its files.
+    #[wasm_bindgen(js_name = nextId)]
+    pub fn next_id(&self) -> u32 {
+        self.session.next_id
     }
 
     pub fn answer(&mut self, request: &str) -> String {
@@ -96,13 +107,26 @@ struct Picked {
     size_bytes: u64,
 }
 
-impl Source for Picked {
+impl Stored for Picked {
     fn size_bytes(&self) -> u64 {
         self.size_bytes
     }
 
+    fn open_at(&self, offset: u64) -> io::Result<Bytes> {
+        Ok(Box::new(Reader { handle: self.handle, offset }))
+    }
+}
+
+/// A file that was picked, or one in an archive.
+struct Lent(Arc<dyn Stored>);
+
+impl Source for Lent {
+    fn size_bytes(&self) -> u64 {
+        self.0.size_bytes()
+    }
+
     fn bytes(&self) -> Result<Box<dyn Read + '_>, String> {
-        Ok(Box::new(Reader { handle: self.handle, offset: 0 }))
+        Ok(self.0.open_at(0).map_err(|error| error.to_string())?)
     }
 
     fn content(
@@ -111,8 +135,12 @@ impl Source for Picked {
         reading: Reading,
         run_options: &kerntime_logs::Options,
     ) -> Result<Content, Refusal> {
-        let reader = kerntime_inputs::Reader { reading, run_options, database: None };
-        kerntime_inputs::read(file, &mut Reader { handle: self.handle, offset: 0 }, &reader)
+        let reader = kerntime_inputs::Reader { reading, run_options, disk: None };
+        kerntime_inputs::read(
+            file,
+            &mut self.bytes().map_err(|why| Refusal::Failed(why.into()))?,
+            &reader,
+        )
     }
 }
 

@@ -38,21 +38,13 @@ pub fn run(flags: &Flags) -> Result<()> {
         println!("SKIPPED: the checks against real traces, which need ../shared and python3");
         return Ok(());
     }
-    shell::run(tests().args([
-        "--test",
-        "cli",
-        "--",
-        "--ignored",
-        "corpus::",
-        "--skip",
-        "query::",
-    ]))?;
+    shell::run(tests().args(["--test", "cli", "--", "--ignored", "corpus", "--skip", "query::"]))?;
     let check = |folder| {
         shell::run(Command::new("python3").arg(&conformance).arg(&binary).arg(shared.join(folder)))
     };
     check("corpus")?;
     check("damaged")?;
-    for cases in ["verdicts.toml", "numbers.toml", "whatif.toml", "kernels.toml"] {
+    for cases in ["verdicts.toml", "numbers.toml", "whatif.toml", "kernels.toml", "formats.toml"] {
         let mut python = Command::new("python3");
         python
             .arg(shared.join("tools/cases.py"))

@@ -1,6 +1,6 @@
 //! The few events on the CPU that explain a gap by themselves, indexed by time.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 use kerntime_joined::{Gpu, Joined, LOADER_WORDS, Role};
@@ -90,7 +90,7 @@ pub(super) struct Clues<'a> {
     /// For each process that drives several devices: when any of them was busy.
     pub busy_devices: HashMap<NameId, Track<()>>,
     joined: &'a Joined,
-    awaited_gpus: OnceCell<HashMap<(i64, i64), i64>>,
+    awaited_gpus: OnceLock<HashMap<(i64, i64), i64>>,
 }
 
 impl<'a> Clues<'a> {
@@ -126,7 +126,7 @@ impl<'a> Clues<'a> {
                 .collect(),
             busy_devices: busy_devices(&joined.gpus),
             joined,
-            awaited_gpus: OnceCell::new(),
+            awaited_gpus: OnceLock::new(),
         }
     }
 

@@ -10,7 +10,7 @@ pub(super) fn explain(gpu: &Gpu, ledger: &mut Ledger) {
     // Until when each class is booked, since its work may overlap.
     let mut booked_until = [i64::MIN; 3];
     for work in gpu.work().filter(|work| work.class != Class::Compute) {
-        let name = work.row().name;
+        let name = work.name;
         let code = work.row().copy.map_or(Some(Code::ExposedComm), copy_code);
         let until = &mut booked_until[work.class as usize];
         let (Some(code), Some(fresh)) = (code, work.span.overlap(Span::new(*until, i64::MAX)))

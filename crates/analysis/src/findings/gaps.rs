@@ -1,5 +1,7 @@
 //! Walks a device's idle gaps, and hands each part to the rules that can explain it.
 
+use std::mem;
+
 use foldhash::HashSet;
 use kerntime_joined::{Gpu, GpuWindow, Joined, JoinedWork, Role, Union};
 use kerntime_statistics::integer_median;
@@ -90,10 +92,10 @@ pub(super) fn explain(
         spare: Vec::new(),
     };
     let main_thread = gpu.process.and_then(|process| joined.host.main_thread(process));
-    let mut seen = HashSet::default();
+    let mut seen = vec![false; joined.trace.names.iter().len()];
     let mut previous: Option<JoinedWork> = None;
     for next in gpu.work().filter(|work| !work.span.is_empty()).map(Some).chain([None]) {
-        let next_is_new = next.is_some_and(|next| seen.insert(next.row().name));
+        let next_is_new = next.is_some_and(|it| !mem::replace(&mut seen[it.name.index()], true));
         let start_ns = previous.map_or(joined.extent.start_ns, |previous| previous.span.end_ns);
         let end_ns = next.map_or_else(|| end_of_records(gpu, joined), |next| next.span.start_ns);
         if start_ns < end_ns {

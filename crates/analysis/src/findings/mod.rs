@@ -24,7 +24,7 @@ use std::collections::BTreeMap;
 
 use kerntime_joined::{Gpu, GpuWindow, Joined, Origin, is_generated, short_name};
 use kerntime_replay::{CriticalPath, Graph, gpus_by_process};
-use kerntime_trace::{HostKind, Span};
+use kerntime_trace::{HostKind, Span, side_by_side};
 
 use self::advice::Adviser;
 pub use self::busy::is_about_kernels;
@@ -71,31 +71,48 @@ impl<'a> Diagnosis<'a> {
     }
 
     /// In the order of the GPUs. Those of one process share a graph.
-    pub fn of_gpus(&self, windows: &[GpuWindow], calls: &[OperatorCalls]) -> Vec<Causes> {
-        let (joined, mut all) = (self.joined, Vec::new());
-        for gpus in gpus_by_process(joined) {
-            let steps = Vec::from_iter(
-                gpus.iter().map(|&at| device::steps(&joined.gpus[at], &windows[at], joined)),
-            );
-            let sample = steps
-                .iter()
-                .all(|own| !own.is_empty())
-                .then(|| gains::sample(&windows[gpus[0]], &steps[0]));
-            let graph = Graph::of_process(joined, gpus.clone(), sample.flatten());
-            let busy = Vec::from_iter(
-                gpus.iter().map(|&at| Busy::new(joined, &joined.gpus[at], &calls[at])),
-            );
-            let savings = Vec::from_iter(
-                gpus.iter().zip(&busy).map(|(&at, busy)| busy.savings(&windows[at].union)),
-            );
-            for (own, at) in gpus.into_iter().enumerate() {
-                let predictor = Predictor::new(&graph, at, &windows[at], &steps[own]);
-                let faster = self.faster_kernels(&busy[own], (&savings[own], &savings), &predictor);
-                all.push((at, self.causes(&joined.gpus[at], predictor, faster)));
-            }
-        }
+    pub fn of_gpus<'c>(
+        &self,
+        windows: &[GpuWindow],
+        calls: impl Fn(usize) -> &'c OperatorCalls + Sync,
+        threads: usize,
+    ) -> Vec<Causes> {
+        let calls = &calls;
+        let processes = gpus_by_process(self.joined).into_iter();
+        let tasks = processes.map(|gpus| move || self.of_process(gpus, windows, calls));
+        // One thread is left to the tables.
+        let (all, ()) = side_by_side(threads.saturating_sub(1), tasks, || {});
+        let mut all = Vec::from_iter(all.into_iter().flatten());
         all.sort_by_key(|(at, _)| *at);
         all.into_iter().map(|(_, causes)| causes).collect()
+    }
+
+    fn of_process<'c>(
+        &self,
+        gpus: Vec<usize>,
+        windows: &[GpuWindow],
+        calls: impl Fn(usize) -> &'c OperatorCalls,
+    ) -> Vec<(usize, Causes)> {
+        let joined = self.joined;
+        let steps = Vec::from_iter(
+            gpus.iter().map(|&at| device::steps(&joined.gpus[at], &windows[at], joined)),
+        );
+        let sample = steps
+            .iter()
+            .all(|own| !own.is_empty())
+            .then(|| gains::sample(&windows[gpus[0]], &steps[0]));
+        let graph = Graph::of_process(joined, gpus.clone(), sample.flatten());
+        let busy =
+            Vec::from_iter(gpus.iter().map(|&at| Busy::new(joined, &joined.gpus[at], calls(at))));
+        let savings = Vec::from_iter(
+            gpus.iter().zip(&busy).map(|(&at, busy)| busy.savings(&windows[at].union)),
+        );
+        let causes = gpus.into_iter().enumerate().map(|(own, at)| {
+            let predictor = Predictor::new(&graph, at, &windows[at], &steps[own]);
+            let faster = self.faster_kernels(&busy[own], (&savings[own], &savings), &predictor);
+            (at, self.causes(&joined.gpus[at], predictor, faster))
+        });
+        causes.collect()
     }
 
     /// `all` has the savings of each GPU of the process, since a fix changes the program.

@@ -28,7 +28,7 @@ pub struct Analysis {
     pub size_bytes: u64,
     /// The SHA-256 of the input as stored, as `sha256sum` prints it.
     pub sha256: String,
-    /// Who wrote the trace: `kineto`, `nsys`, `xla` (JAX and TensorFlow 2), `tf1` or `rpd`.
+    /// Who wrote the trace: `kineto`, `nsys`, `xla` (JAX and TensorFlow 2), `tf1`, `rpd` or `rocprofv3`.
     pub producer: Option<String>,
     /// True if `kerntime record` wrote it, whose format is `kineto`; else absent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

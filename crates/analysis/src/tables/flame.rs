@@ -60,7 +60,7 @@ pub(super) fn stack<'a>(joined: &'a Joined, kernel: JoinedWork) -> Stack<'a> {
             frames.extend(names.into_iter().take(MAX_DEPTH).map(|name| (kind, name)));
         }
     }
-    (frames, kernel.row().name)
+    (frames, kernel.name)
 }
 
 /// As a flame graph names them.

@@ -21,7 +21,7 @@ pub(crate) fn kernels(gpu: &Gpu, window: &Union, joined: &Joined) -> Vec<KernelR
     let mut tallies = HashMap::<NameId, Tally>::default();
     let mut all = KernelTime::default();
     for (kernel, time) in timed_kernels(gpu, window) {
-        let tally = tallies.entry(kernel.row().name).or_default();
+        let tally = tallies.entry(kernel.name).or_default();
         tally.time.add(time);
         tally.durations[time.in_window_count as usize].push(time.total_ns);
         tally.is_comm |= kernel.class == Class::Comm;

@@ -43,19 +43,24 @@ struct Tally {
 
 pub(crate) fn operators(gpu: &Gpu, window: &Union, joined: &Joined) -> Vec<OperatorRow> {
     // A capture numbers its names apart, so the text's place in memory stands for it.
-    let mut by_inputs = HashMap::<_, (_, Tally)>::default();
+    let (mut places, mut by_inputs) = (HashMap::default(), Vec::new());
+    let mut latest = None;
     for work in gpu.work() {
         let operator = joined.operator_of(work);
-        let texts =
-            operator.map(|(own, event)| (own.trace.names.get(event.name), own.trace.shapes(event)));
-        let key = (
-            texts.map(|(name, shapes)| (name.as_ptr(), name.len(), shapes.as_ptr())),
-            work.launch_id.is_some(),
-        );
-        let (tally, time) = (
-            &mut by_inputs.entry(key).or_insert_with(|| (texts, Tally::default())).1,
-            timed(work, window),
-        );
+        // Most work has the operator of the work before it.
+        let owner = (operator.map(|it| std::ptr::from_ref(it.1)), work.launch_id().is_some());
+        let at =
+            latest.filter(|&(known, _)| known == owner).map(|(_, at)| at).unwrap_or_else(|| {
+                let texts =
+                    operator.map(|(own, it)| (own.trace.names.get(it.name), own.trace.shapes(it)));
+                let key = texts.map(|(name, shapes)| (name.as_ptr(), name.len(), shapes.as_ptr()));
+                *places.entry((key, owner.1)).or_insert_with(|| {
+                    by_inputs.push((owner.1, texts, Tally::default()));
+                    by_inputs.len() - 1
+                })
+            });
+        latest = Some((owner, at));
+        let (tally, time) = (&mut by_inputs[at].2, timed(work, window));
         match work.is_kernel() {
             true => tally.time.add(time),
             false => tally.add_copies([time.total_ns, time.in_window_ns]),
@@ -70,7 +75,7 @@ pub(crate) fn operators(gpu: &Gpu, window: &Union, joined: &Joined) -> Vec<Opera
     }
 
     let mut by_name = BTreeMap::<String, (Tally, BTreeMap<String, KernelTime>)>::new();
-    for ((_, has_launch), (texts, own)) in by_inputs {
+    for (has_launch, texts, own) in by_inputs {
         let unnamed =
             || if has_launch { Owner::Outside } else { Owner::NoLaunch }.label("operator", joined);
         let (tally, by_shapes) =
@@ -115,7 +120,11 @@ pub(crate) fn scopes(
 ) -> (Vec<NamedTime>, Vec<NamedTime>) {
     let mut tallies = [(); 2].map(|()| HashMap::<Owner, KernelTime>::default());
     let mut enclosing = [Vec::new(), Vec::new()];
-    for (kernel, time) in timed_kernels(gpu, window) {
+    let mut kernels = timed_kernels(gpu, window).peekable();
+    while let Some((kernel, mut time)) = kernels.next() {
+        while let Some((_, more)) = kernels.next_if(|(next, _)| next.shares_launch_with(kernel)) {
+            time.add(more);
+        }
         enclosing.iter_mut().for_each(Vec::clear);
         if let Some(launch) = kernel.launch() {
             find_enclosing(kernel, launch, joined, &mut enclosing);

@@ -18,13 +18,14 @@ fn add<const N: usize>(totals: &mut [u64; N], more: [u64; N]) {
 }
 
 pub(crate) fn families(gpu: &Gpu, window: &Union, calls: &OperatorCalls) -> Vec<FamilyTime> {
-    let mut totals = BTreeMap::<&str, [u64; 2]>::new();
+    let mut totals = vec![[0; 2]; calls.families.len()];
     for (work, kernel) in gpu.work().zip(&calls.kernels) {
         if work.is_kernel() && window.contains(work.span.start_ns) {
-            add(totals.entry(kernel.family).or_default(), [1, work.span.len_ns()]);
+            add(&mut totals[usize::from(kernel.family)], [1, work.span.len_ns()]);
         }
     }
-    let rows = totals.into_iter().map(|(family, [count, total_ns])| FamilyTime {
+    let totals = calls.families.iter().zip(totals).filter(|(_, [count, _])| *count > 0);
+    let rows = totals.map(|(&family, [count, total_ns])| FamilyTime {
         family: family.to_owned(),
         count,
         total_ns,
@@ -37,7 +38,7 @@ pub(crate) fn roofline(gpu: &Gpu, window: &Union, calls: &OperatorCalls) -> Opti
     for (work, kernel) in gpu.work().zip(&calls.kernels) {
         if work.class == Class::Compute && window.contains(work.span.start_ns) {
             kernel_ns = kernel_ns.saturating_add(work.span.len_ns());
-            if let Some(own_ns) = kernel.call.map(|call| &mut in_window_ns[call as usize]) {
+            if let Some(own_ns) = kernel.call().map(|call| &mut in_window_ns[call as usize]) {
                 *own_ns = own_ns.saturating_add(work.span.len_ns());
             }
         }
@@ -85,7 +86,7 @@ pub(crate) fn roofline(gpu: &Gpu, window: &Union, calls: &OperatorCalls) -> Opti
 impl OperatorCalls {
     /// The one call that the kernel at this position of the GPU's work is a part of.
     pub fn roofline_of(&self, position: usize) -> Option<RooflineRow> {
-        let call = &self.calls[self.kernels[position].call? as usize];
+        let call = &self.calls[self.kernels[position].call()? as usize];
         let [flops, size_bytes] = self.part_of(call, call.total_ns);
         let totals = [1, call.total_ns, flops, size_bytes];
         (call.total_ns > 0).then(|| row(&self.kinds[call.kind as usize], totals, self))

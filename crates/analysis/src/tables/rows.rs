@@ -70,7 +70,7 @@ impl TableRow {
         match self.kind {
             Kind::Family => {
                 let calls = OperatorCalls::new(gpu, joined);
-                each(&mut |at, work| work.is_kernel() && calls.kernels[at].family == text)
+                each(&mut |at, work| work.is_kernel() && calls.family(at) == text)
             }
             Kind::Module => each(&mut |_, work| {
                 let path = joined.origin(work).and_then(|origin| origin.module_path());
@@ -92,7 +92,7 @@ impl TableRow {
                                 || shapes_after(name)
                                     .is_some_and(|it| it == tidy_shapes(own.trace.shapes(event)))
                         }
-                        None if work.launch_id.is_some() => text == "(no operator)",
+                        None if work.launch_id().is_some() => text == "(no operator)",
                         None => text == "(no launch)",
                     };
                     let kind = calls.kind_of(at);

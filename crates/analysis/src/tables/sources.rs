@@ -19,8 +19,8 @@ pub(crate) fn kernel_sources(
     let (text, mut names) = (text.to_lowercase(), HashMap::default());
     let mut totals = BTreeMap::<KernelSource, (u64, u64)>::new();
     for kernel in gpu.work().filter(|it| it.is_kernel() && window.contains(it.span.start_ns)) {
-        let name = joined.trace.names.get(kernel.row().name);
-        let short_name = names.entry(kernel.row().name).or_insert_with(|| {
+        let name = joined.trace.names.get(kernel.name);
+        let short_name = names.entry(kernel.name).or_insert_with(|| {
             let short = short_name(name);
             let spellings =
                 [name, &short, &demangle(name).unwrap_or_default()].map(str::to_lowercase);
@@ -48,7 +48,7 @@ pub fn kernel_source(kernel: JoinedWork, short_name: &str, joined: &Joined) -> K
     let [grid, block] =
         [config.grid, config.block].map(|it| it.map(|[x, y, z]| format!("{x}×{y}×{z}")));
     KernelSource {
-        name: trace.names.get(kernel.row().name).to_owned(),
+        name: trace.names.get(kernel.name).to_owned(),
         short_name: short_name.to_owned(),
         operator: origin.and_then(operator),
         shapes: origin.and_then(shapes).filter(|it| !it.is_empty()),

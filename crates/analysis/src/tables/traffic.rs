@@ -15,8 +15,7 @@ use crate::{CopyRow, LaunchStatistics, StreamRow, WindowTables};
 pub(crate) fn window_tables(gpu: &Gpu, window: &Union) -> Option<WindowTables> {
     let is_inside = |work: &JoinedWork| window.contains(work.span.start_ns);
     gpu.work().any(|work| !is_inside(&work)).then(|| {
-        let inside = Vec::from_iter(gpu.work().filter(is_inside));
-        let work = || inside.iter().copied();
+        let work = || gpu.work().filter(is_inside);
         WindowTables {
             copies: copies(work()),
             streams: streams(work()),

@@ -21,7 +21,8 @@ pub(crate) fn of_unlaunched(gpu: &Gpu, window: &GpuWindow, joined: &Joined) -> O
     {
         return None;
     }
-    let lacks_launch = |work: JoinedWork| work.launch_id.is_none() && !work.is_from_before_capture;
+    let lacks_launch =
+        |work: JoinedWork| work.launch_id().is_none() && !work.is_from_before_capture;
     if !gpu.work().any(lacks_launch) {
         return None;
     }

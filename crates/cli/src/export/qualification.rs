@@ -21,7 +21,7 @@ pub fn export(
 ) -> Result<()> {
     let destination = Destination::new(output)?;
     let home = canonical_folder_of(output.unwrap_or(Path::new("-")))?;
-    let inputs = inputs::expand(paths)?;
+    let inputs = inputs::expand(paths, options)?;
 
     let reading = options.settings().reading;
     let outcomes = load::side_by_side(&inputs, reading.threads, |input, threads, progress| {
@@ -31,7 +31,7 @@ pub fn export(
         }
         Ok(path_from(&home, input)
             .map(|file| Profiled::new(file, &trace, options, samples_per_step)))
-    })?;
+    });
     let mut traces = Vec::new();
     for (input, outcome) in inputs.iter().zip(outcomes) {
         let label = input.label();

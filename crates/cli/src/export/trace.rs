@@ -12,10 +12,9 @@ use kerntime_redact::Identities;
 use kerntime_trace::Reading;
 
 use super::Flags;
-use crate::inputs::Input;
-use crate::load;
 use crate::output::{self, Destination};
 use crate::progress::Progress;
+use crate::{inputs, load};
 
 pub fn export(flags: &Flags, options: &Options) -> Result<()> {
     let [path] = &flags.inputs[..] else { bail!("export one trace at a time") };
@@ -23,13 +22,15 @@ pub fn export(flags: &Flags, options: &Options) -> Result<()> {
     if path.is_dir() {
         bail!("{}: this is a folder; export one trace at a time", path.display());
     }
-    let input = Input::named(path);
-    destination.spare(&input)?;
+    let [input] = &inputs::list(&flags.inputs, options)?[..] else {
+        bail!("{0}: it holds several files; name one, as in {0}/FILE", path.display());
+    };
+    destination.spare(input)?;
     let about = |message: &str| format!("{}: {message}", input.label());
 
     let reading = Reading { keep_arguments: true, ..options.settings().reading };
     let progress = Progress::new((input.size_bytes > 0).then_some(input.size_bytes));
-    let trace = load::trace(&input, &reading, &progress)
+    let trace = load::trace(input, &reading, &progress)
         .map_err(|refusal| anyhow!(about(refusal.message())))?;
     drop(progress);
     let mut joined = Joined::new(trace, options.settings());

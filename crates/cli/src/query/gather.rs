@@ -42,7 +42,7 @@ pub fn gather(
 ) -> Result<Gathered> {
     let mut shares = load::entries(inputs, options, run_options, |input, joined| {
         of_trace(&input.file.name, joined, wanted)
-    })?;
+    });
     load::select(&mut shares, inputs, destinations)?;
     shares.iter().for_each(load::announce_failure);
     let failed = shares.iter().filter(|it| matches!(it.outcome, Err(Refusal::Failed(_)))).count();

@@ -42,7 +42,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         );
     }
 
-    let inputs = if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs)? };
+    let inputs =
+        if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs, &options)? };
     let Gathered { tables, is_simulated } = if inputs.is_empty() {
         ensure!(
             !query.needs_inputs(),
@@ -76,7 +77,7 @@ pub fn export(export: &Export) -> Result<ExitCode> {
         let is_named_so = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("parquet"));
         !path.is_dir() && (is_named_so || path.as_os_str() == "-" || path.exists())
     };
-    let (wanted, inputs) = (Wanted::everything(), inputs::expand(paths)?);
+    let (wanted, inputs) = (Wanted::everything(), inputs::expand(paths, options)?);
     let Some(folder) = output.filter(|path| !is_file(path)) else {
         let destination = Destination::new(output)?;
         spare_terminal(&destination)?;

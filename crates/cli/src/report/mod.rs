@@ -39,7 +39,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         "--kernel is shown as text, Markdown or JSON; choose one of those"
     );
     let destination = flags.output.destination()?;
-    let inputs = if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs)? };
+    let inputs =
+        if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs, &options)? };
     let run_options = flags.runs.options()?;
     let (named, all_named) = mpsc::channel();
     let mut entries = load::entries(&inputs, &options, &run_options, |_, joined| {
@@ -47,7 +48,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
             named.send(Identities::of_trace(&joined.trace)).expect("the receiver outlives this");
         }
         kerntime_analysis::analyse(joined).map(Box::new)
-    })?;
+    });
     // Once they are joined, parts no longer say which options they took.
     let digest = part::options_digest(&options, &run_options);
     let took_others = |report: &Report| report.shard.as_ref().is_none_or(|it| it.options != digest);
@@ -134,9 +135,9 @@ fn announce(entry: &Entry, needs_notes: bool) {
 /// The text report of some traces, as `record` prints it. A trace that fails is announced.
 #[cfg(target_os = "linux")]
 pub fn summary_of(traces: &[std::path::PathBuf], options: &Options) -> Result<String> {
-    let inputs = inputs::expand(traces)?;
+    let inputs = inputs::expand(traces, options)?;
     let options = options.clone().threads(crate::options::cores());
-    let mut entries = load::analyse(&inputs, &options, &Default::default())?;
+    let mut entries = load::analyse(&inputs, &options, &Default::default());
     load::select(&mut entries, &inputs, &[])?;
     entries.iter().for_each(load::announce_failure);
     let report = kerntime_inputs::report(entries);

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use kerntime_analysis::Options;
 use kerntime_evidence::Fingerprint;
+use kerntime_inputs::may_stand_for;
 use kerntime_report::Report;
 use kerntime_report::parts::{self, Part};
 
@@ -26,7 +27,7 @@ pub fn write(flags: &Flags, shard: Shard, options: &Options) -> Result<ExitCode>
     );
     let path = flags.output.path().map(|path| file_of(shard, path)).transpose()?;
     let destination = Destination::new(path.as_deref())?;
-    let mut inputs = inputs::each_once(inputs::list(&flags.inputs)?);
+    let mut inputs = inputs::each_once(inputs::list(&flags.inputs, options)?);
     ensure!(
         !inputs.iter().any(|input| matches!(input.source, Source::Stdin)),
         "standard input cannot be sharded; give files or folders"
@@ -43,9 +44,16 @@ pub fn write(flags: &Flags, shard: Shard, options: &Options) -> Result<ExitCode>
     let run_options = flags.runs.options()?;
     let sizes = Vec::from_iter(inputs.iter().map(|input| input.size_bytes));
     let own = &inputs[parts::share(&sizes, shard.index, shard.count)];
-    let mut entries = load::analyse_apart(own, options, &run_options)?;
+    let is_related = |other: &&Input| {
+        let stands_for =
+            |it: &Input| may_stand_for((&other.file, other.size_bytes), (&it.file, it.size_bytes));
+        own.element_offset(other).is_none() && own.iter().any(stands_for)
+    };
+    let read = Vec::from_iter(own.iter().chain(inputs.iter().filter(is_related)).cloned());
+    let mut entries = load::analyse_apart(&read, options, &run_options);
     let all = Vec::from_iter(inputs.iter().map(|input| input.file.clone()));
     kerntime_inputs::select_share(&mut entries, &all);
+    entries.truncate(own.len());
     entries.iter().for_each(load::announce_failure);
     let mut report = kerntime_inputs::report_of_share(entries);
     let listed = Vec::from_iter(inputs.iter().map(|input| (&input.file.name, input.size_bytes)));

@@ -4,8 +4,8 @@ mod flags;
 mod outputs;
 mod stream;
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -43,8 +43,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
 
     let mut seen = HashSet::new();
     let (names, inputs): (Vec<_>, Vec<_>) =
-        outputs.gather(&flags.inputs, &mut seen)?.into_iter().unzip();
-    let mut attached = outputs.gather(&flags.attach, &mut seen)?;
+        outputs.gather(inputs::list(&flags.inputs, &options)?, &mut seen)?.into_iter().unzip();
+    let mut attached = outputs.gather(inputs::on_disk(&flags.attach)?, &mut seen)?;
     // A link to a file that is sealed anyway is a subject too, but no second result.
     let (repeats, mut measured) = (inputs::repeats(&inputs), Vec::new());
     for (subject, is_repeat) in names.into_iter().zip(inputs).zip(repeats) {
@@ -52,7 +52,10 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     }
     let (names, inputs): (Vec<_>, Vec<_>) = measured.into_iter().unzip();
     let inputs = inputs::named_apart(inputs);
-    let entries = load::analyse_apart(&inputs, &options, &run_options)?;
+    let mut entries = load::analyse_apart(&inputs, &options, &run_options);
+    kerntime_inputs::count_once(&mut entries);
+    let archives = inputs.iter().filter_map(|input| Some(input.place_in_archive()?.0.to_owned()));
+    let archives = BTreeSet::from_iter(archives);
 
     let mut sealing = Sealing::default();
     for ((name, input), entry) in names.into_iter().zip(inputs).zip(entries) {
@@ -78,7 +81,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         _ => true,
     });
     let (names, attached): (Vec<_>, Vec<_>) = attached.into_iter().unzip();
-    let hashes = load::side_by_side(&attached, flags.reading.threads(), hash)?;
+    let hashes = load::side_by_side(&attached, flags.reading.threads(), hash);
     for (name, hashed) in names.into_iter().zip(hashes) {
         sealing.attach(name, hashed?);
     }
@@ -96,7 +99,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let others = subjects.len() - traces - logs;
     let of_logs = if logs == 0 { String::new() } else { format!(", logs: {logs}") };
     let summary = format!("traces: {traces}{of_logs}, other files: {others}");
-    let list = String::from_iter(subjects.iter().map(|(name, it)| sums::line(name, &it.sha256)));
+    let list = flags.sha256sums.then(|| list_of_sums(subjects, &archives, &outputs)).transpose()?;
     let statement = sealing.finish(&options, &run_options, stated);
     let sign = |message: &Message| {
         let sign = |(path, key): (&Path, SigningKey)| {
@@ -104,10 +107,26 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         };
         key.map(sign).transpose()
     };
-    outputs.write(&statement, sign, flags.sha256sums.then_some(list))?;
+    outputs.write(&statement, sign, list)?;
     Destination::Stdout
         .write(&format!("Sealed {} ({summary})\n", printable(&flags.output.to_string_lossy())))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// `sha256sum` cannot look into an archive, so that stands for the files in it.
+fn list_of_sums(
+    subjects: &BTreeMap<String, Fingerprint>,
+    archives: &BTreeSet<PathBuf>,
+    outputs: &Outputs,
+) -> Result<String> {
+    let mut subjects = subjects.clone();
+    let archives = archives.iter().map(|path| Input::named(path)).collect();
+    for (name, archive) in outputs.gather(archives, &mut HashSet::new())? {
+        let within = format!("{name}/");
+        subjects.retain(|subject, _| !subject.starts_with(&within));
+        subjects.insert(name, hash(&archive, 1, &Progress::new(Some(archive.size_bytes)))?);
+    }
+    Ok(subjects.iter().map(|(name, it)| sums::line(name, &it.sha256)).collect())
 }
 
 fn hash(input: &Input, _threads: usize, progress: &Progress) -> Result<Fingerprint> {

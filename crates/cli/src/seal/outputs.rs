@@ -14,7 +14,7 @@ use kerntime_report::Report;
 use super::{Flags, stream};
 use crate::drafts::Drafts;
 use crate::evidence_files::{canonical_folder_of, path_from, read_document, signature_of};
-use crate::inputs::{self, Input, Source};
+use crate::inputs::{Input, Source};
 use crate::output::{self, Destination};
 
 /// The files that sealing writes. They are never subjects, and never replace one.
@@ -43,17 +43,17 @@ impl Outputs {
         Ok(Self { home, evidence, signature, sums, key: flags.sign.clone() })
     }
 
-    /// The files at `paths` that were not `seen` yet, and the path of each from the evidence.
+    /// Those of `inputs` that were not `seen` yet, and the path of each from the evidence.
     pub fn gather(
         &self,
-        paths: &[PathBuf],
+        inputs: Vec<Input>,
         seen: &mut HashSet<String>,
     ) -> Result<Vec<(String, Input)>> {
         let own = [Some(&self.evidence), Some(&self.signature), self.sums.as_ref()];
         let own = Vec::from_iter(own.into_iter().flatten().flat_map(fs::canonicalize));
         let key = self.key.as_ref().and_then(|key| fs::canonicalize(key).ok());
         let mut gathered = Vec::new();
-        for input in inputs::list(paths)? {
+        for input in inputs {
             let label = input.label();
             let real = input.real_path();
             let is_own = real.as_ref().is_some_and(|real| own.contains(real));
@@ -62,7 +62,8 @@ impl Outputs {
             }
             match &input.source {
                 _ if is_own || (input.is_found() && key.is_some() && real == key) => continue,
-                Source::Unopened(_, Refusal::Bystander(_) | Refusal::Unread(_)) => {}
+                Source::Unopened(_, Refusal::Bystander(_) | Refusal::Unread(_))
+                | Source::Member(_) => {}
                 Source::File(path) if path.exists() && !path.is_file() => {
                     bail!("{label}: a pipe cannot be checked later; save it to a file")
                 }

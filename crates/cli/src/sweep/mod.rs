@@ -44,8 +44,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         say(&format!("Once every shard has ended, `kerntime report {folder}` gives the results."));
     } else {
         let options = kerntime_analysis::Options::default().threads(options::cores());
-        let inputs = inputs::expand(std::slice::from_ref(&flags.output))?;
-        let mut entries = load::analyse(&inputs, &options, &Default::default())?;
+        let inputs = inputs::expand(std::slice::from_ref(&flags.output), &options)?;
+        let mut entries = load::analyse(&inputs, &options, &Default::default());
         load::select(&mut entries, &inputs, &[])?;
         let report = kerntime_inputs::report(entries);
         Destination::Stdout

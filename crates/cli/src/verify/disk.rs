@@ -1,21 +1,23 @@
 //! The files that evidence may reach: those named and those within the folders given, or else
 //! those within its own.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
+use kerntime_analysis::Options;
 use kerntime_evidence::{Content, Error, File, Files};
 use kerntime_trace::{Reading, StoredTrace};
 
 use crate::evidence_files::canonical_folder_of;
 use crate::inputs::{self, Input, Source};
-use crate::load;
-use crate::options::ReadingFlags;
 use crate::progress::Progress;
+use crate::{archives, load};
+
+type Packed = BTreeMap<PathBuf, Input>;
 
 /// Its paths are all canonical.
 pub struct Disk {
@@ -23,6 +25,9 @@ pub struct Disk {
     home: PathBuf,
     folders: Vec<PathBuf>,
     named: Vec<File>,
+    /// The files in the archives that were given, and in those that lie in the folders.
+    packed: Packed,
+    packed_in_folders: OnceLock<Packed>,
     reading: Reading,
     /// The files that were read last, which are those that stood for a subject.
     subjects: Mutex<Vec<Input>>,
@@ -30,14 +35,26 @@ pub struct Disk {
 
 impl Disk {
     /// `documents` are the evidence and then the files that go with it, which `*` also names.
-    pub fn new(documents: &[PathBuf], places: &[PathBuf], flags: &ReadingFlags) -> Result<Self> {
+    /// `around` are the files of the archive that the evidence lies in.
+    pub fn new(
+        documents: &[PathBuf],
+        places: &[PathBuf],
+        around: Vec<Input>,
+        options: &Options,
+    ) -> Result<Self> {
+        let reading = options.settings().reading;
+        let mut packed = by_real_path(around);
         let home = canonical_folder_of(&documents[0])?;
-        let documents = Vec::from_iter(documents.iter().flat_map(fs::canonicalize));
+        let documents = Vec::from_iter(documents.iter().flat_map(|it| archives::canonical(it)));
         let (mut folders, mut named) = (Vec::new(), Vec::new());
         for place in places {
             let path = fs::canonicalize(place)
                 .with_context(|| format!("{}: cannot be found; check the path", place.display()))?;
             if path.is_dir() {
+                folders.push(path);
+            } else if let Some(members) = archives::members(&Input::named(&path), &reading.limits) {
+                // One that cannot be listed may still be a subject itself.
+                packed.extend(by_real_path(members.unwrap_or_default()));
                 folders.push(path);
             } else if !documents.contains(&path) {
                 let name = place.file_name().unwrap_or_default().to_string_lossy();
@@ -53,12 +70,53 @@ impl Disk {
         if folders.is_empty() && named.is_empty() {
             folders.push(home.clone());
         }
-        let reading = flags.options().settings().reading;
-        Ok(Self { home, folders, named, reading, subjects: Mutex::default() })
+        let (packed_in_folders, subjects) = Default::default();
+        Ok(Self { home, folders, named, packed, packed_in_folders, reading, subjects })
     }
 
     pub fn into_subjects(self) -> Vec<Input> {
         self.subjects.into_inner().unwrap_or_default()
+    }
+
+    fn on_disk(&self) -> impl Iterator<Item = (PathBuf, Input)> {
+        let found = inputs::on_disk(&self.folders).unwrap_or_default().into_iter();
+        found.filter_map(|input| {
+            Some((fs::canonicalize(input.path()?).ok().filter(|path| self.is_given(path))?, input))
+        })
+    }
+
+    /// Listing an archive inflates it, so that waits until a file is not found otherwise.
+    fn packed_in_folders(&self) -> &Packed {
+        self.packed_in_folders.get_or_init(|| {
+            let found = self.on_disk().filter(|(_, input)| input.is_found());
+            let lists =
+                found.filter_map(|(_, it)| archives::members(&it, &self.reading.limits)?.ok());
+            by_real_path(lists.flatten().collect())
+        })
+    }
+
+    fn packed_at(&self, path: &Path) -> Option<&Input> {
+        archives::around(path)?;
+        self.packed.get(path).or_else(|| self.packed_in_folders().get(path))
+    }
+
+    /// The file at `name` from `base`. It must be allowed as spelled, so that nothing outside is even
+    /// asked about, and again once links are followed.
+    fn reach(&self, base: &Path, name: &str) -> Option<File> {
+        let mut spelled = PathBuf::new();
+        for part in base.join(name).components() {
+            match part {
+                Component::ParentDir => drop(spelled.pop()),
+                part => spelled.push(part),
+            }
+        }
+        let path = self.is_given(&spelled).then(|| archives::canonical(&spelled))?.ok()?;
+        match self.is_given(&path).then(|| self.packed_at(&path))? {
+            Some(packed) => {
+                Some(File { path, name: name.to_owned(), size_bytes: packed.size_bytes })
+            }
+            None => file_at(path, name),
+        }
     }
 
     fn is_given(&self, path: &Path) -> bool {
@@ -70,7 +128,7 @@ impl Disk {
 impl Files for Disk {
     fn given(&self, name: &str) -> Option<File> {
         let mut bases = self.folders.iter().chain([&self.home]);
-        bases.find_map(|base| reach(base, name, |path| self.is_given(path)))
+        bases.find_map(|base| self.reach(base, name))
     }
 
     fn named(&self) -> Vec<File> {
@@ -78,12 +136,14 @@ impl Files for Disk {
     }
 
     fn in_folders(&self) -> Vec<File> {
-        let found = inputs::list(&self.folders).unwrap_or_default();
-        let files = found.iter().filter_map(|input| {
-            let path = fs::canonicalize(input.path()?).ok().filter(|path| self.is_given(path))?;
-            file_at(path, &input.file.name)
+        let on_disk = self.on_disk().filter_map(|(path, input)| file_at(path, &input.file.name));
+        let packed = self.packed.iter().chain(self.packed_in_folders());
+        let packed = packed.filter(|(path, _)| self.is_given(path)).map(|(path, input)| File {
+            path: path.clone(),
+            name: input.file.name.clone(),
+            size_bytes: input.size_bytes,
         });
-        files.collect()
+        on_disk.chain(packed).collect()
     }
 
     fn each<T: Send>(
@@ -91,11 +151,15 @@ impl Files for Disk {
         files: &[&File],
         task: impl Fn(usize, &dyn Content) -> T + Sync,
     ) -> Result<Vec<T>, Error> {
-        let inputs = Vec::from_iter(files.iter().map(|file| Input {
-            file: kerntime_inputs::File::named(&file.path.to_string_lossy()),
-            source: Source::File(file.path.clone()),
-            size_bytes: file.size_bytes,
-        }));
+        let inputs =
+            Vec::from_iter(files.iter().map(|file| Input {
+                file: kerntime_inputs::File::named(&file.path.to_string_lossy()),
+                source: self.packed_at(&file.path).map_or_else(
+                    || Source::File(file.path.clone()),
+                    |packed| packed.source.clone(),
+                ),
+                size_bytes: file.size_bytes,
+            }));
         let outcomes =
             load::side_by_side(&inputs, self.reading.threads, |input, threads, progress| {
                 let position = inputs.element_offset(input).expect("it is one of the inputs");
@@ -107,7 +171,7 @@ impl Files for Disk {
         if let Ok(mut subjects) = self.subjects.lock() {
             *subjects = inputs;
         }
-        outcomes.map_err(Error::new)
+        Ok(outcomes)
     }
 }
 
@@ -127,18 +191,9 @@ impl Content for Opened<'_> {
     }
 }
 
-/// The file at `name` from `base`. It must be allowed as spelled, so that nothing outside is even
-/// asked about, and again once links are followed.
-fn reach(base: &Path, name: &str, is_allowed: impl Fn(&Path) -> bool) -> Option<File> {
-    let mut spelled = PathBuf::new();
-    for part in base.join(name).components() {
-        match part {
-            Component::ParentDir => drop(spelled.pop()),
-            part => spelled.push(part),
-        }
-    }
-    let path = is_allowed(&spelled).then(|| fs::canonicalize(spelled))?.ok()?;
-    is_allowed(&path).then(|| file_at(path, name))?
+fn by_real_path(inputs: Vec<Input>) -> Packed {
+    let members = inputs.into_iter().filter(|input| input.place_in_archive().is_some());
+    members.filter_map(|input| Some((input.real_path()?, input))).collect()
 }
 
 /// Only a regular file: opening a pipe could wait for ever.

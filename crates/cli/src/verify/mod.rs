@@ -1,6 +1,7 @@
 //! `kerntime verify`: holds evidence against its files.
 
 mod disk;
+mod documents;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -12,8 +13,9 @@ use kerntime_evidence::{Evidence, Verdict};
 use kerntime_render::verification as render;
 
 use self::disk::Disk;
-use crate::evidence_files::{now, read_document, signature_of};
-use crate::inputs;
+use self::documents::Documents;
+use crate::evidence_files::{now, read_document, read_whole};
+use crate::inputs::{self, Input};
 use crate::options::ReadingFlags;
 use crate::output_flags::{OutputFlags, VerdictFormat as Format};
 use crate::run_flags::RunFlags;
@@ -31,7 +33,7 @@ Exit status: 0 if something was checked and nothing failed or is missing, else 1
 
 #[derive(Args)]
 pub struct Flags {
-    /// What `seal` wrote, a SHA256SUMS file, a qualification report or another published result
+    /// What `seal` wrote or an archive that holds it, a SHA256SUMS file, or a published result
     evidence: PathBuf,
     /// The only files and folders to look in [default: the evidence's folder]
     #[arg(value_name = "FILE|FOLDER")]
@@ -57,19 +59,22 @@ pub struct Flags {
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let destination = flags.output.destination()?;
-    let name = flags.evidence.display().to_string();
-    let bytes = read_document(&flags.evidence)?;
-    let signature = flags.signature.clone().unwrap_or_else(|| signature_of(&flags.evidence));
+    let options = flags.reading.options();
+    let found = Documents::find(&flags.evidence, &options)?;
+    let signature = found.signature(flags.signature.as_deref());
+    let Documents { path, evidence: bytes, packed } = found;
+    let name = path.display().to_string();
     let signed = signed(&bytes, &signature, flags.allowed_signers.as_deref())?;
     let evidence = Evidence::from_bytes(bytes, &flags.runs.options()?).context(name.clone())?;
 
-    let mut documents = vec![flags.evidence.clone(), signature];
+    let mut documents = vec![path];
+    documents.extend(signature.path().map(Path::to_owned));
     documents.extend(flags.allowed_signers.clone());
     let named = flags.places.iter().chain(&documents).filter(|path| path.is_file());
-    inputs::list(&Vec::from_iter(named.cloned()))?
+    inputs::on_disk(&Vec::from_iter(named.cloned()))?
         .iter()
         .try_for_each(|input| destination.spare(input))?;
-    let disk = Disk::new(&documents, &flags.places, &flags.reading)?;
+    let disk = Disk::new(&documents, &flags.places, packed, &options)?;
     let verification =
         evidence.verify(&name, &disk, signed, flags.allow_missing).context(name.clone())?;
     drop(evidence);
@@ -88,14 +93,16 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     Ok(if verification.verdict == Verdict::Pass { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn signed(evidence: &[u8], signature: &Path, signers: Option<&Path>) -> Result<Signed> {
+fn signed(evidence: &[u8], signature: &Input, signers: Option<&Path>) -> Result<Signed> {
     let Some(signers) = signers else {
-        return Ok(Signed::Unchecked { has_signature: signature.is_file() });
+        let is_on_disk = signature.path().is_some_and(Path::is_file);
+        let has_signature = is_on_disk || signature.place_in_archive().is_some();
+        return Ok(Signed::Unchecked { has_signature });
     };
     let signers = AllowedSigners::parse(&read_document(signers)?)
         .with_context(|| signers.display().to_string())?;
     // Never merely missing: --allow-missing must not let a deleted signature through.
-    Ok(match read_document(signature) {
+    Ok(match read_whole(signature) {
         Ok(signature) => Signed::check(evidence, &signature, &signers, now()?),
         Err(error) => Signed::Rejected(format!("there is no signature to check: {error:#}")),
     })

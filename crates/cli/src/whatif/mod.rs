@@ -99,7 +99,8 @@ impl Hashed for Recorded {
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = flags.captures.apply(flags.analysis.apply(flags.reading.options())?)?;
     let destination = flags.output.destination()?;
-    let inputs = if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs)? };
+    let inputs =
+        if flags.sample { vec![Input::sample()] } else { inputs::expand(&flags.inputs, &options)? };
     let (recorded, traces) = read(&inputs, &options, flags.save.is_some(), &destination)?;
     unused_flags::refuse_patterns(&options, &[&recorded.report])?;
     let saving = flags
@@ -143,7 +144,7 @@ fn read(
             let joined = Joined::new(trace, options.settings());
             analyse(&joined).map(|analysis| Recorded(joined, Box::new(analysis)))
         })
-    })?;
+    });
     ensure!(
         !is_too_many(),
         "the traces have more than {} million events together, and a replay holds them all; \

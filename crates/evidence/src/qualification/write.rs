@@ -119,7 +119,7 @@ fn telemetry(file: &str, analysis: &Analysis, device: &Device, joined: &Joined) 
     let activity = &device.in_window;
     let work = joined.gpu(device.device).into_iter().flat_map(Gpu::work);
     let examples = work.filter(|work| work.is_kernel()).take(KERNEL_EXAMPLES).map(|kernel| {
-        let (name, stream) = (joined.trace.names.get(kernel.row().name), kernel.row().stream.get());
+        let (name, stream) = (joined.trace.names.get(kernel.name), kernel.row().stream.get());
         json!({"duration_us": microseconds(kernel.span.len_ns()), "name": name, "stream": stream})
     });
     json!({

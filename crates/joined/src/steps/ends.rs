@@ -21,9 +21,15 @@ pub struct StepEnds {
 impl StepEnds {
     pub fn new(gpu: &Gpu, first_step: Span) -> Self {
         let compute = || gpu.work().filter(|work| work.class == Class::Compute);
-        let mut done_by_launch: Vec<_> = compute()
-            .filter_map(|kernel| Some((kernel.launch()?.span.start_ns, kernel.span.end_ns)))
-            .collect();
+        let mut done_by_launch = Vec::<(i64, i64)>::new();
+        for kernel in compute() {
+            let Some(launch_ns) = kernel.launch().map(|it| it.span.start_ns) else { continue };
+            // The kernels of a graph have one launch.
+            match done_by_launch.last_mut().filter(|last| last.0 == launch_ns) {
+                Some((_, end_ns)) => *end_ns = kernel.span.end_ns.max(*end_ns),
+                None => done_by_launch.push((launch_ns, kernel.span.end_ns)),
+            }
+        }
         done_by_launch.sort_unstable();
         let mut latest = i64::MIN;
         for (_, end) in &mut done_by_launch {

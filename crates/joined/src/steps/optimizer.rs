@@ -31,7 +31,7 @@ pub(super) fn updates<'a>(gpu: &'a Gpu, trace: &Trace) -> Vec<JoinedWork<'a>> {
     let mut known = HashMap::default();
     let kernels = gpu.work().filter(|work| work.class == Class::Compute);
     let updates = kernels.filter(|kernel| {
-        let name = kernel.row().name;
+        let name = kernel.name;
         *known.entry(name).or_insert_with(|| is_update(trace.names.get(name)))
     });
     updates.collect()

@@ -35,7 +35,7 @@ impl Sequence {
     pub fn by_launch<'a>(all: impl Iterator<Item = JoinedWork<'a>>) -> Self {
         let kernels = all.filter(|work| work.class == Class::Compute);
         let mut launched = Vec::from_iter(
-            kernels.filter_map(|kernel| Some((kernel.launch()?.span.start_ns, kernel.row().name))),
+            kernels.filter_map(|kernel| Some((kernel.launch()?.span.start_ns, kernel.name))),
         );
         launched.sort_by_key(|&(time, _)| time);
         Self(launched)
@@ -221,8 +221,7 @@ pub(super) fn between_updates(
     let (graphs, asked) = (graph_anchors(gpu, roles), Sequence::by_launch(updates.iter().copied()));
     launched.shortest_with_updates(StepSource::GraphLaunch, graphs, &asked).or_else(|| {
         let sequence = on_busiest_stream(gpu)?;
-        let updates =
-            Sequence(updates.iter().map(|it| (it.span.start_ns, it.row().name)).collect());
+        let updates = Sequence(updates.iter().map(|it| (it.span.start_ns, it.name)).collect());
         let candidates = anchors(sequence.0.iter().copied());
         sequence.shortest_with_updates(StepSource::KernelPeriod, candidates, &updates)
     })

@@ -73,7 +73,7 @@ pub(super) fn in_order<'a>(
         let mut unanswered = 0;
         for (position, call) in scope.calls(joined, thread.id) {
             let is_its =
-                |it: &&Member| it.work(joined).launch_id.is_some_and(|id| id.call == position);
+                |it: &&Member| it.work(joined).launch_id().is_some_and(|id| id.call == position);
             let count = scope.launched[next..thread.launched.end].iter().take_while(is_its).count();
             if count > 0 {
                 let first = scope.launched[next].work(joined);

@@ -28,7 +28,7 @@ pub(super) struct Thread {
 /// Those of the process, and any other that launched its work; in an order that the file's leaves alone.
 pub(super) fn threads(joined: &Joined, gpus: &[usize], scope: &Scope) -> Vec<Thread> {
     let (trace, process) = (&joined.trace, joined.gpus[gpus[0]].process);
-    let thread_of = |member: &Member| member.work(joined).launch_id.map(|id| id.thread);
+    let thread_of = |member: &Member| member.work(joined).launch_id().map(|id| id.thread);
     let (mut launched, mut start) = (HashMap::default(), 0);
     for own in scope.launched.chunk_by(|a, b| thread_of(a) == thread_of(b)) {
         launched.insert(thread_of(&own[0]), start..start + own.len());

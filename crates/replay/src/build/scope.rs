@@ -101,7 +101,7 @@ impl Scope {
         }
         scope.launched.sort_by_cached_key(|member| {
             let work = member.work(joined);
-            (work.launch_id.map(|id| (id.thread.index(), id.call)), work.span.start_ns)
+            (work.launch_id().map(|id| (id.thread.index(), id.call)), work.span.start_ns)
         });
         scope
     }

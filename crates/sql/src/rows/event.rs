@@ -98,7 +98,7 @@ impl<'a> Event<'a> {
 
     pub fn name(&self) -> &'a str {
         self.all.joined.trace.names.get(match self.source {
-            Source::Work(work, _) => work.row().name,
+            Source::Work(work, _) => work.name,
             Source::Call(call) => call.name,
             Source::Host(event, _) => event.name,
         })
@@ -218,7 +218,7 @@ impl<'a> Event<'a> {
     }
 
     fn kernel_name(&self) -> Option<&'a (String, &'static str)> {
-        Some(self.all.kernel_names[self.kernel()?.row().name.index()].get_or_init(|| {
+        Some(self.all.kernel_names[self.kernel()?.name.index()].get_or_init(|| {
             let short_name = short_name(self.name());
             let family = family(&short_name);
             (short_name, family)

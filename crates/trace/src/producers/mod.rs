@@ -17,7 +17,7 @@ mod xla;
 
 pub(crate) use event::Event;
 pub(crate) use metadata::MetadataKey;
-pub(crate) use unplaced::Unplaced;
+pub(crate) use unplaced::{Detail, Range, Unplaced};
 
 use crate::scan::fields::Field;
 use crate::{Fault, Producer, Trace};

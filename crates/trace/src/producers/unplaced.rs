@@ -18,19 +18,21 @@ pub(crate) struct Unplaced {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Range {
+pub(crate) struct Range {
     pub span: Span,
     pub correlation: OptionalInt,
     pub thread: ThreadId,
     pub name: NameId,
     /// The text that goes with `detail`, or else the name of the operator behind the event.
     pub text: NameId,
+    /// The XLA module that the event belongs to.
+    pub module: NameId,
     pub detail: Detail,
 }
 
 /// The argument that says most about a [`Range`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Detail {
+pub(crate) enum Detail {
     Kernel,
     Copy,
     Step,
@@ -93,6 +95,7 @@ impl Unplaced {
             thread: thread(range.thread),
             name: name(range.name),
             text: name(range.text),
+            module: name(range.module),
             ..range
         };
         self.ranges.extend(part.ranges.into_iter().map(moved));
@@ -118,20 +121,34 @@ pub(super) fn add_range(trace: &mut Trace, event: Event) {
         (Field::StepName, Detail::Step),
         (Field::Description, Detail::Description),
     ];
+    let operator = [Field::ArgumentName, Field::HloOperation].into_iter().find(|&it| event.has(it));
+    let operator = operator.unwrap_or(Field::HloModule);
     let (field, detail) = details
         .into_iter()
         .find(|&(field, _)| event.has(field))
-        .unwrap_or((Field::ArgumentName, Detail::Operator));
+        .unwrap_or((operator, Detail::Operator));
     let range = Range {
         span,
         correlation: event.integer(Field::CorrelationId).into(),
         thread: event.thread(trace),
         name: event.intern(Field::Name, trace),
-        text: event
-            .intern(if detail == Detail::Kernel { Field::ArgumentName } else { field }, trace),
+        text: event.intern(if detail == Detail::Kernel { operator } else { field }, trace),
+        module: event.intern(Field::HloModule, trace),
         detail,
     };
-    trace.unplaced.ranges.push(range);
+    trace.add_unplaced(range);
+}
+
+impl Trace {
+    pub(crate) fn add_unplaced(&mut self, range: Range) {
+        self.unplaced.ranges.push(range);
+    }
+
+    pub(crate) fn name_row(&mut self, thread: ThreadId, of_process: &[u8], own: &[u8]) {
+        let process = self.threads[thread.index()].process;
+        self.unplaced.process_names.insert(process, self.names.intern(of_process));
+        self.unplaced.thread_names.insert(thread, self.names.intern(own));
+    }
 }
 
 pub(super) fn add_flow(trace: &mut Trace, event: Event) {

@@ -75,6 +75,11 @@ fn add_host_range(trace: &mut Trace, range: &Range) {
         if range.detail == Detail::Operator && range.text != NameId::EMPTY {
             trace.add_host_event(thread, HostEvent::new(HostKind::Operator, range.text, span));
         }
+        if range.module != NameId::EMPTY {
+            let frame = format!("nn.Module: {}", trace.names.get(range.module));
+            let frame = trace.names.intern(frame.as_bytes());
+            trace.add_host_event(thread, HostEvent::new(HostKind::Frame, frame, span));
+        }
         return;
     }
     let (kind, renamed) = match (range.detail, trace.names.get(name).strip_prefix('$')) {

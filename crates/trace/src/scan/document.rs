@@ -267,7 +267,6 @@ impl Document {
             b"traces" if self.has_schema_key && is_list => {
                 return Err(Error::NotATrace(Foreign::Report));
             }
-            b"rocprofiler-sdk-tool" => return Err(Error::NotATrace(Foreign::RocprofResults)),
             b"ph" => *guess = Foreign::LooseEvents,
             _ => {}
         }

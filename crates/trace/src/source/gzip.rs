@@ -4,7 +4,7 @@ use std::io::{self, BufRead, ErrorKind, Read};
 
 use flate2::bufread::GzDecoder;
 
-use super::{Tally, peek_past_padding};
+use super::peek_past_padding;
 use crate::{Error, Fault};
 
 const MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -13,21 +13,21 @@ pub(super) fn starts_member(head: &[u8]) -> bool {
     head.starts_with(&MAGIC)
 }
 
-pub(super) struct Members<'a, R> {
+pub(super) struct Members<R, N> {
     member: Option<GzDecoder<R>>,
-    tally: &'a Tally,
+    note: N,
 }
 
-impl<'a, R: BufRead> Members<'a, R> {
-    pub fn new(packed: R, tally: &'a Tally) -> Self {
-        Self { member: Some(GzDecoder::new(packed)), tally }
+impl<R: BufRead, N: Fn(Fault)> Members<R, N> {
+    pub fn new(packed: R, note: N) -> Self {
+        Self { member: Some(GzDecoder::new(packed)), note }
     }
 
     fn open_next_member(&mut self) -> io::Result<()> {
         if let Some(mut packed) = self.member.take().map(GzDecoder::into_inner) {
             match peek_past_padding(&mut packed)? {
                 Some(byte) if byte == MAGIC[0] => self.member = Some(GzDecoder::new(packed)),
-                Some(_) => self.tally.note(Fault::TrailingData),
+                Some(_) => (self.note)(Fault::TrailingData),
                 None => {}
             }
         }
@@ -35,13 +35,13 @@ impl<'a, R: BufRead> Members<'a, R> {
     }
 }
 
-impl<R: BufRead> Read for Members<'_, R> {
+impl<R: BufRead, N: Fn(Fault)> Read for Members<R, N> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while let Some(member) = &mut self.member {
             match member.read(buffer) {
                 Ok(0) if !buffer.is_empty() => self.open_next_member()?,
                 Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                    self.tally.note(Fault::CutStream);
+                    (self.note)(Fault::CutStream);
                     self.member = None;
                 }
                 Err(error) if error.kind() == ErrorKind::InvalidInput => {

@@ -50,16 +50,27 @@ impl Compression {
         ["gzip", "zstd"][self as usize]
     }
 
-    /// Gives `take` what one layer of this compression holds.
-    pub fn with_content<T>(self, packed: impl Read, take: impl FnOnce(&mut dyn Read) -> T) -> T {
-        take(&mut self.unpack(packed, &Tally::default()))
-    }
-
-    fn unpack<'a>(self, packed: impl Read + 'a, tally: &'a Tally) -> Box<dyn Read + 'a> {
+    /// What one layer of this compression holds. `note` is told if that is cut or followed by other data.
+    pub fn unpack(self, packed: impl Read, note: impl Fn(Fault)) -> impl Read {
         let packed = BufReader::with_capacity(COMPRESSED_BUFFER_BYTES, packed);
         match self {
-            Self::Gzip => Box::new(gzip::Members::new(packed, tally)),
-            Self::Zstd => Box::new(zstd::Frames::new(packed, tally)),
+            Self::Gzip => Unpacked::Gzip(gzip::Members::new(packed, note)),
+            Self::Zstd => Unpacked::Zstd(Box::new(zstd::Frames::new(packed, note))),
+        }
+    }
+}
+
+/// Unlike a `dyn Read`, it can go to another thread if its parts can.
+enum Unpacked<G, Z> {
+    Gzip(G),
+    Zstd(Z),
+}
+
+impl<G: Read, Z: Read> Read for Unpacked<G, Z> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Gzip(members) => members.read(buffer),
+            Self::Zstd(frames) => frames.read(buffer),
         }
     }
 }
@@ -74,7 +85,7 @@ pub(crate) fn decode<'a>(
     let mut head = take_head(&mut source)?;
     for _ in 0..MAX_COMPRESSION_LAYERS {
         let Some(compression) = Compression::detect(&head) else { break };
-        let unpacked = compression.unpack(rejoin(head, source), tally);
+        let unpacked = compression.unpack(rejoin(head, source), |fault| tally.note(fault));
         source = Box::new(meter::Expansion::new(unpacked, tally, limits.max_expansion));
         head = take_head(&mut source)?;
     }

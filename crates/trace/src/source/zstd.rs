@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
-use super::{Tally, peek_past_padding, rejoin, take_head};
+use super::{peek_past_padding, rejoin, take_head};
 use crate::{Error, Fault};
 
 /// An empty last block and room for a checksum. The decoder holds back a window of output
@@ -25,20 +25,20 @@ enum State {
     Ended,
 }
 
-pub(super) struct Frames<'a, R> {
+pub(super) struct Frames<R, N> {
     packed: Watched<R>,
     decoder: FrameDecoder,
     state: State,
-    tally: &'a Tally,
+    note: N,
 }
 
-impl<'a, R: BufRead> Frames<'a, R> {
-    pub fn new(source: R, tally: &'a Tally) -> Self {
+impl<R: BufRead, N: Fn(Fault)> Frames<R, N> {
+    pub fn new(source: R, note: N) -> Self {
         Self {
             packed: Watched { source, ended: false, error: None },
             decoder: FrameDecoder::new(),
             state: State::BetweenFrames,
-            tally,
+            note,
         }
     }
 
@@ -48,7 +48,7 @@ impl<'a, R: BufRead> Frames<'a, R> {
         }
         let head = take_head(&mut self.packed.source)?;
         if !starts_frame(&head) {
-            self.tally.note(Fault::TrailingData);
+            (self.note)(Fault::TrailingData);
             return Ok(State::Ended);
         }
         match self.decoder.reset(rejoin(head, &mut self.packed)) {
@@ -89,7 +89,7 @@ impl<'a, R: BufRead> Frames<'a, R> {
         match self.packed.error.take() {
             Some(error) => Err(error),
             None if self.packed.ended => {
-                self.tally.note(Fault::CutStream);
+                (self.note)(Fault::CutStream);
                 Ok(())
             }
             None => Err(corrupt(error)),
@@ -97,7 +97,7 @@ impl<'a, R: BufRead> Frames<'a, R> {
     }
 }
 
-impl<R: BufRead> Read for Frames<'_, R> {
+impl<R: BufRead, N: Fn(Fault)> Read for Frames<R, N> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             self.state = match self.state {

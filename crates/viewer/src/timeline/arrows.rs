@@ -24,7 +24,7 @@ impl Launches {
         let mut launches = Vec::new();
         for (device, gpu) in (0..).zip(&joined.gpus) {
             launches.extend((0..).zip(gpu.work()).filter_map(|(work, linked)| {
-                linked.launch_id.map(|LaunchId { thread, call, .. }| {
+                linked.launch_id().map(|LaunchId { thread, call, .. }| {
                     [thread.index() as u32, call, device, work]
                 })
             }));
@@ -90,7 +90,7 @@ impl Member {
 
     pub(super) fn arrow_to(&self, gpu: usize, position: u32) -> Option<Arrow> {
         let linked = self.events.as_ref()?.joined.gpus[gpu].work_at(position as usize);
-        let LaunchId { thread, call, .. } = linked.launch_id?;
+        let LaunchId { thread, call, .. } = linked.launch_id()?;
         let (launch, work) = (linked.launch()?.span, linked.row());
         let (tail, _) = self.row_of(Owner::Thread(thread.index()), launch, Item::Call(call))?;
         let (head, _) =

@@ -191,7 +191,7 @@ impl Member {
 
     pub(super) fn link_to_work(&self, gpu: usize, at: u32) -> Option<Fact> {
         let events = self.events.as_ref()?;
-        let name = events.joined.gpus[gpu].work_at(at as usize).row().name;
+        let name = events.joined.gpus[gpu].work_at(at as usize).name;
         Some(self.link(
             events.tracks().short_names[name.index()].as_deref()?,
             EventId::Work(gpu, at),
@@ -215,7 +215,7 @@ impl Member {
     pub(super) fn links_to_origin(&self, gpu: usize, at: u32) -> Facts {
         let Some(events) = &self.events else { return Vec::new() };
         let (joined, work) = (&events.joined, events.joined.gpus[gpu].work_at(at as usize));
-        let Some((call, id)) = work.launch().zip(work.launch_id) else { return Vec::new() };
+        let Some((call, id)) = work.launch().zip(work.launch_id()) else { return Vec::new() };
         // A graph's operator may be in the trace of its capture.
         let operator = joined.origin(work).and_then(|origin| {
             let event = origin.operator()?;

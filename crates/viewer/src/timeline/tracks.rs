@@ -166,7 +166,7 @@ fn thread_title(name: &str, id: &str) -> String {
 fn driven_gpus(joined: &Joined) -> Vec<Option<usize>> {
     let mut counts = HashMap::<_, usize>::default();
     for (at, gpu) in joined.gpus.iter().enumerate() {
-        for launch in gpu.work().filter_map(|work| work.launch_id) {
+        for launch in gpu.work().filter_map(|work| work.launch_id()) {
             *counts.entry((launch.thread.index(), at)).or_default() += 1;
         }
         let main = gpu.process.and_then(|process| joined.host.main_thread(process));

@@ -63,6 +63,7 @@ impl Flags {
 enum Part {
     Start,
     Report,
+    Kernels,
     Verify,
     Whatif,
     Page,
@@ -101,6 +102,7 @@ pub fn run(flags: &Flags) -> Result<()> {
     for part in if flags.only.is_empty() { Part::value_variants() } else { &flags.only } {
         match part {
             Part::Report => report::run(flags, &mut targets)?,
+            Part::Kernels => report::run_kernels(flags, &mut targets)?,
             Part::Verify => verify::run(flags, &mut targets)?,
             Part::Whatif => whatif::run(flags, &mut targets)?,
             Part::Page => page::run(flags, &mut targets)?,

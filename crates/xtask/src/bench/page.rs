@@ -69,7 +69,7 @@ pub fn run(flags: &Flags, targets: &mut Targets) -> Result<()> {
         figures.show(&format!("drop to overview, {:.0} MB", huge.size_bytes / 1e6), "huge_ms")?;
     }
     figures.frames(targets)?;
-    targets.at_most("time to overview / JSON.parse", load_ms / parse_ms, 1.0);
+    targets.at_most("time to overview / JSON.parse", load_ms / parse_ms, 0.7);
     targets.at_most("longest wait / 100 ms", block_ms / 100.0, 1.0);
     targets.at_most("a what-if / 1 s", what_if_ms / 1000.0, 1.0);
     targets.at_most("gzipped wasm in MB", figures.get("wasm_bytes")? / 1e6, 3.0);

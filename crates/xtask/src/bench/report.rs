@@ -24,7 +24,7 @@ pub fn run(flags: &Flags, targets: &mut Targets) -> Result<()> {
         std::thread::available_parallelism()?
     );
     let trace = BenchTrace::new(flags.megabytes, flags.simulated)?;
-    let (ours, to_hash) = bench.plain(&trace, targets)?;
+    let ours = bench.plain(&trace, targets)?;
     bench.gzip(&trace, targets)?;
     match &flags.hta {
         Some(python) => {
@@ -42,21 +42,32 @@ pub fn run(flags: &Flags, targets: &mut Targets) -> Result<()> {
     }
     if !flags.no_scaling {
         let large = BenchTrace::new(flags.megabytes * 10, flags.simulated)?;
-        bench.introduce(&large)?;
-        let [large_ours, large_hash] = in_turn([bench.kerntime(&large), bench.openssl(&large)])?;
-        let to_tenfold = 10.0 * trace.size_bytes / large.size_bytes;
-        ratio("time over openssl", large_ours.seconds / large_hash.seconds);
-        ratio("the same at a tenth of the size", to_hash);
-        targets.at_most(
-            "growth of time",
-            large_ours.seconds / ours.seconds * to_tenfold,
-            LINEAR_WITH_NOISE,
-        );
-        targets.at_most(
-            "growth of peak memory",
-            large_ours.peak_bytes / ours.peak_bytes * to_tenfold,
-            10.0,
-        );
+        bench.growth((&trace, ours), &large, targets)?;
+    }
+    Ok(())
+}
+
+/// The traces that are nearly all kernels, as JSON and as Nsight's database.
+pub fn run_kernels(flags: &Flags, targets: &mut Targets) -> Result<()> {
+    let bench = Bench { binary: &flags.binary()?, runs: flags.runs };
+    let of_nsight = |megabytes| BenchTrace::of_nsight(megabytes * 2);
+    let kinds: [(fn(u64) -> _, _, _); 2] =
+        [(BenchTrace::of_kernels, 1.8, Some(0.48)), (of_nsight, 6.0, None)];
+    for (make, most_time, most_memory) in kinds {
+        let Some(trace) = make(flags.megabytes).filter(|_| !flags.simulated).transpose()? else {
+            println!("\nSKIPPED: the traces of kernels, which need ../shared");
+            break;
+        };
+        bench.introduce(&trace)?;
+        let [ours, hash] = in_turn([bench.kerntime(&trace), bench.openssl(&trace)])?;
+        targets.at_most("time over openssl", ours.seconds / hash.seconds, most_time);
+        if let Some(most) = most_memory {
+            let share = ours.peak_bytes / trace.size_bytes;
+            targets.at_most("peak memory over the trace's size", share, most);
+        }
+        if let Some(large) = (!flags.no_scaling).then(|| make(flags.megabytes * 10)).flatten() {
+            bench.growth((&trace, ours), &large?, targets)?;
+        }
     }
     Ok(())
 }
@@ -67,7 +78,7 @@ struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    fn plain(&self, trace: &BenchTrace, targets: &mut Targets) -> Result<(Measured, f64)> {
+    fn plain(&self, trace: &BenchTrace, targets: &mut Targets) -> Result<Measured> {
         self.introduce(trace)?;
         let one_thread = contender(
             "kerntime, --threads 1",
@@ -82,14 +93,31 @@ impl Bench<'_> {
             self.openssl(trace),
             self.python(JSON_LOAD, trace),
         ])?;
-        targets.at_most("time over openssl", ours.seconds / hash.seconds, 2.0);
+        targets.at_most("time over openssl", ours.seconds / hash.seconds, 1.4);
         targets.at_least("speed over json.load", python.seconds / ours.seconds, 12.0);
         targets.at_most(
             "peak memory over the trace's size",
             ours.peak_bytes / trace.size_bytes,
             0.25,
         );
-        Ok((ours, ours.seconds / hash.seconds))
+        Ok(ours)
+    }
+
+    fn growth(
+        &self,
+        (small, ours): (&BenchTrace, Measured),
+        large: &BenchTrace,
+        targets: &mut Targets,
+    ) -> Result<()> {
+        self.introduce(large)?;
+        let [of_large, hash] = in_turn([self.kerntime(large), self.openssl(large)])?;
+        let to_tenfold = 10.0 * small.size_bytes / large.size_bytes;
+        ratio("time over openssl", of_large.seconds / hash.seconds);
+        let [time, memory] =
+            [of_large.seconds / ours.seconds, of_large.peak_bytes / ours.peak_bytes];
+        targets.at_most("growth of time", time * to_tenfold, LINEAR_WITH_NOISE);
+        targets.at_most("growth of peak memory", memory * to_tenfold, 10.0);
+        Ok(())
     }
 
     fn gzip(&self, plain: &BenchTrace, targets: &mut Targets) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use flate2::Compression;
@@ -12,6 +12,8 @@ use kerntime_simulator::Job;
 use tempfile::TempDir;
 
 use crate::shell;
+
+const NSIGHT_COPY_KILOBYTES: u64 = 2_420;
 
 /// A trace alone in a folder, as Holistic Trace Analysis wants it. Both go when this is dropped.
 pub struct BenchTrace {
@@ -23,17 +25,9 @@ pub struct BenchTrace {
 
 impl BenchTrace {
     pub fn new(megabytes: u64, simulated: bool) -> Result<Self> {
-        let tiler = shell::shared().join("tools/tile_trace.py");
-        if tiler.is_file() && !simulated {
-            return Self::written_by("trace.json", "a real A100 trace, tiled", |path| {
-                let mut tile = Command::new("python3");
-                shell::run(
-                    tile.arg(tiler)
-                        .arg(path)
-                        .arg(megabytes.to_string())
-                        .stdout(std::process::Stdio::null()),
-                )
-            });
+        let tiled = || Self::by_tool("tile_trace.py", megabytes, "a real A100 trace, tiled");
+        if let Some(trace) = (!simulated).then(tiled).flatten() {
+            return trace;
         }
         Self::written_by("trace.json", "a simulated trace", |path| {
             let job = Job { layers: 200, steps: 1, ..Job::default() };
@@ -42,6 +36,24 @@ impl BenchTrace {
             Job { steps, ..job }.write(BufWriter::new(File::create(path)?))?;
             Ok(())
         })
+    }
+
+    pub fn of_kernels(megabytes: u64) -> Option<Result<Self>> {
+        Self::by_tool("kernel_trace.py", megabytes, "the kernels of a real decode step, tiled")
+    }
+
+    pub fn of_nsight(megabytes: u64) -> Option<Result<Self>> {
+        let copies = (megabytes * 1000).div_ceil(NSIGHT_COPY_KILOBYTES);
+        Self::by_tool("tile_nsys.py", copies, "a real Nsight Systems export, tiled")
+    }
+
+    /// `None` without `../shared`.
+    fn by_tool(tool: &str, size: u64, origin: &'static str) -> Option<Result<Self>> {
+        let tool = Some(shell::shared().join("tools").join(tool)).filter(|it| it.is_file())?;
+        Some(Self::written_by("trace.json", origin, |path| {
+            let mut python = Command::new("python3");
+            shell::run(python.arg(tool).arg(path).arg(size.to_string()).stdout(Stdio::null()))
+        }))
     }
 
     pub fn gzipped(&self) -> Result<Self> {

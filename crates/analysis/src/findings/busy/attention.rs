@@ -14,7 +14,7 @@ impl<'a> Busy<'a> {
         let mut found = Vec::new();
         let has_softmax = self.calls.kinds.iter().any(|it| it.cost.family == Family::Softmax);
         for stream in self.streams().filter(|_| has_softmax) {
-            let call_of = |kernel: &Kernel| self.calls.kernels[kernel.at()].call;
+            let call_of = |kernel: &Kernel| self.calls.kernels[kernel.at()].call();
             let calls = stream.chunk_by(|a, b| call_of(a) == call_of(b));
             let calls = Vec::from_iter(
                 calls.filter_map(|kernels| Some((kernels, self.calls.kind_of(kernels[0].at())?))),

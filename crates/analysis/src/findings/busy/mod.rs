@@ -96,7 +96,7 @@ impl<'a> Busy<'a> {
         let mut all = gpu.work().enumerate().filter(|(_, work)| work.is_kernel()).peekable();
         let (mut kernels, mut busy_until_ns) = (Vec::new(), i64::MIN);
         while let Some((at, work)) = all.next() {
-            let (span, name) = (work.span, work.row().name);
+            let (span, name) = (work.span, work.name);
             let next = all.peek().and_then(|(_, next)| next.span.overlap(span));
             let before_ns = busy_until_ns.clamp(span.start_ns, span.end_ns).abs_diff(span.start_ns);
             let runs_alone = before_ns.max(next.map_or(0, |it| it.len_ns())) < span.len_ns() / 4;

@@ -67,13 +67,13 @@ impl Busy<'_> {
     }
 
     pub(super) fn on_all_multiprocessors(&self, kernel: Kernel) -> Option<f64> {
-        let (blocks, multiprocessors) = self.grid(kernel).filter(|_| kernel.ns() > FLOOR_NS)?;
+        let is_worth_a_look = kernel.runs_alone && kernel.ns() > FLOOR_NS;
+        let (blocks, multiprocessors) = is_worth_a_look.then(|| self.grid(kernel))??;
         // Splitting work finer is taken to be half as efficient.
         let spread = 2.0 * blocks as f64 / multiprocessors as f64;
         let kind = self.calls.kind_of(kernel.at());
         let least = kind.and_then(|it| Some(self.calls.least_ns(it)?.0 / TUNED / it.mean_ns()));
-        factor(kernel.ns() * spread.max(least.unwrap_or(0.0)), kernel.ns())
-            .filter(|_| blocks > 0 && kernel.runs_alone)
+        factor(kernel.ns() * spread.max(least.unwrap_or(0.0)), kernel.ns()).filter(|_| blocks > 0)
     }
 
     pub(super) fn near_its_roofline(&self, kernel: Kernel) -> Option<f64> {

@@ -23,7 +23,7 @@ impl<'a> Busy<'a> {
     ) -> Finding {
         let (example, is_most) = self.example(saving);
         let origin = self.joined.origin(example.work);
-        let kernel = short_name(self.joined.trace.names.get(example.work.row().name));
+        let kernel = short_name(self.joined.trace.names.get(example.work.name));
         let of_kind = self.calls.kind_of(example.at()).map(|it| format!("{:.256}", it.operator));
         let operator = self
             .optimizer(example)
@@ -64,7 +64,7 @@ impl<'a> Busy<'a> {
             let module = self.joined.origin(kernel.work).and_then(Origin::module_path);
             let is_of_module = module.is_some()
                 && matches!(saving.code, Code::UnfusedAttention | Code::UnfusedElementwise);
-            let by_name = || self.joined.trace.names.get(kernel.work.row().name);
+            let by_name = || self.joined.trace.names.get(kernel.work.name);
             let what = (!is_of_module)
                 .then(|| self.calls.kind_of(kernel.at()).map_or_else(by_name, |it| &*it.operator));
             let what = self.optimizer(kernel).or(what);
@@ -137,7 +137,7 @@ impl<'a> Busy<'a> {
             .metadata
             .device_name(self.gpu.device)
             .is_some_and(|it| it.starts_with("AMD"));
-        match (code, self.calls.kernels[example.at()].family) {
+        match (code, self.calls.family(example.at())) {
             (Code::UnfusedAttention, _) => {
                 "Call scaled_dot_product_attention; in Transformers, set attn_implementation=\"sdpa\"."
             }

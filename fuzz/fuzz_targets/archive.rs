@@ -1,0 +1,3 @@
+#![no_main]
+
+kerntime_fuzz::executable!(kerntime_fuzz::archive::TARGET);
