@@ -92,7 +92,7 @@ const runs = [write("runs/a.json", model()), write("runs/b.json", model({ load: 
 onBothEngines("two runs are stacked, and lined up at a step", runs, async (page) => {
   await page.click("#both");
   for (const step of [2, 3]) {
-    await page.selectOption("#step", { label: `Lined up at ProfilerStep#${step}` });
+    await page.selectOption("#step", { label: `At ProfilerStep#${step}` });
     // The slower run starts the timeline.
     for (const [run, length] of ["1.00 ms", "1.50 ms"].entries()) {
       await page.mouse.click(...(await pointAt(page, (step - 1) * 1500 + 15, /^Steps/, 0, run)));
