@@ -10,5 +10,6 @@ export class Hasher {
 export class Engine {
   add(handle: number, name: string, folder: string | undefined, size: number, hashes: boolean, isSample: boolean): boolean;
   hashed(sha256: string | undefined): void;
+  nextId(): number;
   answer(request: string): string;
 }
