@@ -39,8 +39,10 @@ def test_view_serves_the_page_its_wasm_and_the_trace(trace):
             assert url.hostname == "127.0.0.1"
             assert b"<script" in fetch("")
             assert fetch("engine/kerntime.wasm").startswith(b"\0asm")
-            tracks = json.loads(fetch("ask", b'{"ask": "layout"}'))["ok"]["tracks"]
-            assert "Activity" in [track["title"] for track in tracks]
+            question = {"about": "layout", "open": []}
+            layout = json.dumps({"ask": "timeline", "subject": {"trace": 0}, "question": question})
+            groups = json.loads(fetch("ask", layout))["ok"]["groups"]
+            assert "Activity" in [track["title"] for group in groups for track in group["tracks"]]
         finally:
             server.kill()
 
