@@ -1,4 +1,4 @@
-// Lends files to the wasm a chunk at a time, so that none is ever whole in memory.
+// Lends files to the wasm a chunk at a time, so that it never holds one whole.
 
 /** Each read is a round trip to the browser's own process. */
 const CHUNK_BYTES = 16 << 20;

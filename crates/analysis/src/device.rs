@@ -8,22 +8,16 @@ use kerntime_trace::Span;
 
 use crate::statistics::{self};
 use crate::{Device, FileTotals, Step, StepGroup, StepSource, collectives, outside, tables};
-use crate::{OperatorCalls, odd_steps};
+use crate::{gpu_facts::GpuFacts, odd_steps};
 
 /// One GPU's results over any window, for kerntime's other crates. It is not stable.
 pub fn measure(gpu: &Gpu, window: &GpuWindow, joined: &Joined) -> Device {
-    let calls = OperatorCalls::new(gpu, joined);
-    with_calls(gpu, window, joined, || &calls)
+    of(&GpuFacts::new(gpu, window, joined))
 }
 
-/// `calls` are asked for last, since another thread may still be finding them.
-pub(crate) fn with_calls<'a>(
-    gpu: &Gpu,
-    window: &GpuWindow,
-    joined: &Joined,
-    calls: impl Fn() -> &'a OperatorCalls,
-) -> Device {
-    let steps = steps(gpu, window, joined);
+/// Its calls are asked for last, since another thread may still be finding them.
+pub(crate) fn of(facts: &GpuFacts) -> Device {
+    let (GpuFacts { gpu, window, joined, .. }, steps) = (facts, facts.steps().to_vec());
     let mut step_groups = groups(&steps);
     let step_time = step_groups
         .first()
@@ -64,9 +58,9 @@ pub(crate) fn with_calls<'a>(
         nvml: tables::nvml(gpu.device, &joined.trace),
         history: tables::history(gpu.device, joined),
         collectives: collectives::summarise(gpu, rank, joined),
-        families: tables::families(gpu, &window.union, calls()),
-        roofline: tables::roofline(gpu, &window.union, calls()),
-        graph_kernels: tables::graph_kernels(gpu, joined, calls()),
+        families: tables::families(gpu, &window.union, facts.calls()),
+        roofline: tables::roofline(gpu, &window.union, facts.calls()),
+        graph_kernels: tables::graph_kernels(gpu, joined, facts.calls()),
     }
 }
 

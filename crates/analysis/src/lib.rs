@@ -35,6 +35,7 @@ mod collectives;
 mod device;
 mod error;
 mod findings;
+mod gpu_facts;
 mod odd_steps;
 mod operator_calls;
 mod options;

@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 use std::io::Read;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use kerntime_joined::Joined;
 use kerntime_trace::{StoredTrace, side_by_side};
 
-use crate::findings::Diagnosis;
-use crate::operator_calls::OperatorCalls;
-use crate::{Analysis, Error, Options, device, warnings};
+use crate::findings::{Causes, Inquiry};
+use crate::gpu_facts::GpuFacts;
+use crate::{Analysis, Device, Error, Options, device, warnings};
 
 /// A trace in memory, at 32 to 72 bytes for each event that matters.
 #[derive(Debug)]
@@ -34,16 +34,8 @@ impl Trace {
 pub fn analyse(joined: &Joined) -> Result<Analysis, Error> {
     let (trace, windows) = (&joined.trace, joined.windows()?);
     let gpus = || joined.gpus.iter().zip(windows);
-    let threads = joined.settings.reading.threads_for(trace.event_count as usize);
-    let calls = Vec::from_iter(joined.gpus.iter().map(|_| OnceLock::new()));
-    let calls_of =
-        |at: usize| calls[at].get_or_init(|| OperatorCalls::new(&joined.gpus[at], joined));
-    let measure =
-        |(at, (gpu, window))| move || device::with_calls(gpu, window, joined, || calls_of(at));
-    // Findings take longest, so the tables make way for them.
-    let (mut devices, causes) = side_by_side(threads, gpus().enumerate().map(measure), || {
-        Diagnosis::new(joined).of_gpus(windows, calls_of, threads)
-    });
+    let (mut devices, causes) =
+        run_passes(joined, &Vec::from_iter(gpus().map(|(gpu, it)| GpuFacts::new(gpu, it, joined))));
     let (mut findings, mut of_gpus) = (Vec::new(), Vec::new());
     for (((gpu, window), device), causes) in gpus().zip(&mut devices).zip(causes) {
         of_gpus.extend(warnings::of_device(device, window, &causes, joined));
@@ -75,4 +67,32 @@ pub fn analyse(joined: &Joined) -> Result<Analysis, Error> {
         findings,
         devices,
     })
+}
+
+/// Each is for one process or one GPU, and needs only what earlier kinds work out.
+enum Pass {
+    Graph(usize),
+    Savings(usize),
+    Tables(usize),
+    Causes(usize),
+}
+
+/// The tables and the causes of each GPU.
+fn run_passes(joined: &Joined, gpus: &[GpuFacts]) -> (Vec<Device>, Vec<Causes>) {
+    let inquiry = &Inquiry::new(joined, gpus);
+    let of_gpus = [Pass::Savings, Pass::Tables, Pass::Causes].map(|it| (0..gpus.len()).map(it));
+    let passes = (0..inquiry.process_count()).map(Pass::Graph).chain(of_gpus.into_iter().flatten());
+    let run = move |pass| {
+        match pass {
+            Pass::Graph(process) => _ = inquiry.graph(process),
+            Pass::Savings(gpu) => _ = inquiry.savings(gpu),
+            Pass::Tables(gpu) => return (Some(device::of(&gpus[gpu])), None),
+            Pass::Causes(gpu) => return (None, Some(inquiry.causes(gpu))),
+        }
+        (None, None)
+    };
+    let threads = joined.settings.reading.threads_for(joined.trace.event_count as usize);
+    let (results, ()) = side_by_side(threads, passes.map(|pass| move || run(pass)), || {});
+    let (devices, causes): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+    (devices.into_iter().flatten().collect(), causes.into_iter().flatten().collect())
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use kerntime_trace::{NameId, Span, StoredTrace, Trace, Work, WorkKind, both};
+use kerntime_trace::{NameId, Span, StoredTrace, Trace, Work, WorkKind, side_by_side};
 
 use crate::comm::Classifier;
 use crate::cursor::Cursor;
@@ -86,17 +86,17 @@ pub(crate) fn gpus(
     let mut busiest = HashMap::<NameId, (usize, Reverse<i64>)>::default();
     let (by_device, launches) = link(trace, host, launches, index, settings);
     let tables = Arc::new(Tables { trace: trace.clone(), launches });
-    let mut gpus = Vec::from_iter(by_device.into_iter().map(|(device, mut work)| {
+    let order = |(device, mut work): (i64, Vec<Links>)| {
         sort(&mut work, &tables);
         let all = || joined(&work, &tables);
-        let ((launchers, named_ranks, span), timeline) = both(
-            settings.reading.threads_for(work.len()),
-            || {
-                let span = work.iter().fold(work[0].span, |span, work| span.hull(work.span));
-                (launchers(all(), trace), named_ranks(all(), trace), span)
-            },
-            || Timeline::new(all()),
-        );
+        let span = work.iter().fold(work[0].span, |span, work| span.hull(work.span));
+        let (launchers, named_ranks) = (launchers(all(), trace), named_ranks(all(), trace));
+        (device, span, launchers, named_ranks, Timeline::new(all()), work)
+    };
+    let tasks = by_device.into_iter().map(|own| || order(own));
+    let (ordered, ()) = side_by_side(settings.reading.threads_for(trace.work.len()), tasks, || {});
+    let mut gpus = Vec::from_iter(ordered.into_iter().map(|own| {
+        let (device, span, launchers, named_ranks, timeline, work) = own;
         for (&process, &(count, _)) in &launchers {
             let most = busiest.entry(process).or_insert((count, Reverse(device)));
             *most = (count, Reverse(device)).max(*most);
@@ -132,11 +132,13 @@ fn link(
     let mut classifier = Classifier::new(&trace.names, &settings.comm_patterns);
     let mut cursors = Vec::from_iter(trace.threads.iter().map(|_| Cursor::default()));
     let earlier_ids = 1..launches.lowest_correlation.unwrap_or(0);
-    let mut devices = BTreeMap::<i64, Vec<Links>>::new();
+    // The ids of one GPU rise, while those of the next may lie anywhere.
+    let mut devices = BTreeMap::<i64, (Vec<Links>, Cursor)>::new();
     let (mut ids, mut latest) = (Vec::new(), None);
     for (work, position) in trace.work.iter().zip(0..) {
+        let (linked, cursor) = devices.entry(work.device).or_default();
         if latest.is_none_or(|(correlation, _)| correlation != work.correlation) {
-            let found = index.find(work).map(|(thread, call)| {
+            let found = index.find(work, cursor).map(|(thread, call)| {
                 let own = &trace.threads[thread.index()];
                 let time_ns = own.calls[call as usize].span.middle_ns();
                 let begun = cursors[thread.index()]
@@ -159,10 +161,9 @@ fn link(
         let is_from_before_capture =
             work.correlation.get().is_some_and(|id| earlier_ids.contains(&id));
         let Work { span, name, .. } = *work;
-        let links = Links { span, position, name, launch, class, is_from_before_capture };
-        devices.entry(work.device).or_default().push(links);
+        linked.push(Links { span, position, name, launch, class, is_from_before_capture });
     }
-    (devices, ids)
+    (devices.into_iter().map(|(device, (linked, _))| (device, linked)).collect(), ids)
 }
 
 fn sort(work: &mut [Links], tables: &Tables) {

@@ -27,17 +27,16 @@ type CallId = (ThreadId, u32);
 pub(crate) struct LaunchIndex {
     /// Sorted. Ids come nearly in order, which a search exploits and a hash table would squander.
     by_correlation: Vec<(i64, Option<CallId>)>,
-    cursor: Cursor,
 }
 
 impl LaunchIndex {
-    pub fn find(&mut self, work: &Work) -> Option<CallId> {
-        *self.slot(work.correlation.get()?)?
+    pub fn find(&mut self, work: &Work, cursor: &mut Cursor) -> Option<CallId> {
+        *self.slot(work.correlation.get()?, cursor)?
     }
 
     /// `None` if no work has this correlation.
-    fn slot(&mut self, correlation: i64) -> Option<&mut Option<CallId>> {
-        let at = self.cursor.partition_point(&self.by_correlation, |it| it.0 < correlation);
+    fn slot(&mut self, correlation: i64, cursor: &mut Cursor) -> Option<&mut Option<CallId>> {
+        let at = cursor.partition_point(&self.by_correlation, |it| it.0 < correlation);
         self.by_correlation.get_mut(at).filter(|it| it.0 == correlation).map(|it| &mut it.1)
     }
 }
@@ -48,7 +47,7 @@ pub(crate) fn join(trace: &Trace, roles: &Roles) -> (Launches, LaunchIndex) {
         Vec::from_iter(launches.filter_map(|work| Some((work[0].correlation.get()?, None))));
     by_correlation.sort_by_key(|&(correlation, _)| correlation);
     by_correlation.dedup_by_key(|&mut (correlation, _)| correlation);
-    let mut index = LaunchIndex { by_correlation, cursor: Cursor::default() };
+    let (mut index, mut cursor) = (LaunchIndex { by_correlation }, Cursor::default());
 
     let precedence = |call: &ApiCall| {
         let thread = &trace.threads[call.thread.index()];
@@ -58,7 +57,7 @@ pub(crate) fn join(trace: &Trace, roles: &Roles) -> (Launches, LaunchIndex) {
     let (mut unanswered, mut contested) = (Vec::new(), Vec::new());
     for (call, position) in trace.threads.iter().flat_map(|thread| thread.calls.iter().zip(0..)) {
         let Some(correlation) = call.correlation.get() else { continue };
-        match index.slot(correlation) {
+        match index.slot(correlation, &mut cursor) {
             Some(slot @ None) => *slot = Some((call.thread, position)),
             Some(Some(id)) => {
                 let launch = &trace.threads[id.0.index()].calls[id.1 as usize];

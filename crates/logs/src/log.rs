@@ -6,6 +6,7 @@ use std::io::{self, BufRead, Read};
 use std::ops::Deref;
 
 use crate::hosts;
+use crate::training::logs::scan::before;
 
 /// `NCCL_DEBUG=INFO` can print gigabytes. Of each stretch this many lines are kept, which is more
 /// than any reader looks across.
@@ -69,11 +70,7 @@ impl Text {
                 continue;
             }
             self.tasks.push(task);
-            // Open MPI tags each piece of a line that was flushed in several.
-            for piece in line.split_inclusive("]<stdout>:") {
-                let untagged = piece.rsplit_once('[').filter(|_| piece.ends_with("<stdout>:"));
-                self.text.push_str(untagged.map_or(piece, |(before, _)| before));
-            }
+            self.text.push_str(&without_tags(line));
             self.text.push('\n');
         }
         if is_cut {
@@ -116,11 +113,23 @@ impl Deref for Text {
 
 /// `[time] HOST:pid:tid [device] NCCL INFO ...`, with no piece of a row before it.
 fn is_debug_line(line: &str) -> bool {
-    let Some((before, _)) = line.split_once("] NCCL INFO ") else { return false };
+    let Some(before) = before(line, "] NCCL INFO ") else { return false };
     let before = hosts::without_prefix(before);
     let timed = before.strip_prefix('[').and_then(|rest| rest.split_once("] "));
     let origin = timed.map_or(before, |(_, origin)| origin).split_once(" [");
     origin.is_some_and(|(process, device)| !process.contains(' ') && !device.contains(' '))
+}
+
+/// Open MPI tags each piece of a line that was flushed in several.
+fn without_tags(line: &str) -> Cow<'_, str> {
+    if !line.contains("<stdout>:") {
+        return Cow::Borrowed(line);
+    }
+    let pieces = line.split_inclusive("]<stdout>:").map(|piece| {
+        let untagged = piece.rsplit_once('[').filter(|_| piece.ends_with("<stdout>:"));
+        untagged.map_or(piece, |(before, _)| before)
+    });
+    Cow::Owned(pieces.collect())
 }
 
 fn without_escapes(line: &str) -> Cow<'_, str> {

@@ -25,7 +25,7 @@ pub mod verification;
 
 pub use csv::csv;
 pub use escape::printable;
-pub use json::json;
+pub use json::{json, write_json};
 pub use markdown::markdown;
 pub use page::{TableName, View};
 pub use table_csv::table_csv;

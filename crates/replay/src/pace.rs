@@ -1,6 +1,6 @@
 //! How fast a chain's time passes after a change, stretch by stretch.
 
-use kerntime_joined::Union;
+use kerntime_joined::{Cursor, Union};
 use kerntime_trace::Span;
 
 /// Factors are whole millionths, so that a smaller one never rounds to a longer time.
@@ -45,9 +45,13 @@ impl Pace {
         times.sort_unstable();
         times.dedup();
         let mut stretches = vec![(-Span::HORIZON_NS, ONE, 0)];
+        let mut cursors = Vec::from_iter(layers.iter().map(|_| Cursor::default()));
         for time_ns in times {
-            let factor =
-                layers.iter().filter(|(union, _)| union.contains(time_ns)).map(|it| it.1).product();
+            let factors = layers.iter().zip(&mut cursors).map(|((union, factor), cursor)| {
+                let ended = cursor.partition_point(union.spans(), |it| it.end_ns <= time_ns);
+                union.spans().get(ended).filter(|it| it.start_ns <= time_ns).map_or(1.0, |_| *factor)
+            });
+            let factor = factors.product();
             let (since_ns, earlier, passed) = stretches[stretches.len() - 1];
             stretches.push((
                 time_ns,
@@ -59,21 +63,21 @@ impl Pace {
     }
 
     /// What `span` becomes.
-    pub fn length_ns(&self, span: Span) -> i64 {
+    pub fn length_ns(&self, span: Span, cursor: &mut Cursor) -> i64 {
         if self.0.len() == 1 {
             return span.end_ns - span.start_ns;
         }
         let [start, end] = [span.start_ns, span.end_ns].map(|time_ns| {
             let (since_ns, factor, passed) =
-                self.0[self.0.partition_point(|it| it.0 <= time_ns) - 1];
+                self.0[cursor.partition_point(&self.0, |it| it.0 <= time_ns) - 1];
             passed + i128::from(time_ns - since_ns) * factor
         });
         rounded(end - start)
     }
 
     /// The times inside `span` at which the factor changes.
-    pub fn bends(&self, span: Span) -> impl Iterator<Item = i64> {
-        let later = &self.0[self.0.partition_point(|it| it.0 <= span.start_ns)..];
+    pub fn bends<'p>(&'p self, span: Span, cursor: &mut Cursor) -> impl Iterator<Item = i64> + use<'p> {
+        let later = &self.0[cursor.partition_point(&self.0, |it| it.0 <= span.start_ns)..];
         later.iter().map(|it| it.0).take_while(move |&time_ns| time_ns < span.end_ns)
     }
 }

@@ -47,7 +47,8 @@ impl<'g> Change<'g> {
                 .for_each(|&[before, node]| places[node as usize] = (at, before));
         }
 
-        let new_length_ns = |edge: &Edge, to: NodeId, length_ns: i64| {
+        let mut cursors = Vec::from_iter(paces.iter().map(|_| Cursor::default()));
+        let mut new_length_ns = |edge: &Edge, to: NodeId, length_ns: i64| {
             if let Some(work) = graph.owner(edge, to) {
                 return scaled(length_ns, factors[work]);
             }
@@ -58,7 +59,8 @@ impl<'g> Change<'g> {
             // The time before a call began is on an edge of its own.
             let ((chain, before), end_ns) = (places[to as usize], graph.time_ns(to));
             let own_ns = length_ns.min(end_ns - graph.time_ns(before));
-            let paced_ns = paces[chain as usize].length_ns(Span::new(end_ns - own_ns, end_ns));
+            let (pace, cursor) = (&paces[chain as usize], &mut cursors[chain as usize]);
+            let paced_ns = pace.length_ns(Span::new(end_ns - own_ns, end_ns), cursor);
             (length_ns - own_ns).saturating_add(paced_ns.max(own_ns.min(LEAST_HOST_NS)))
         };
         let mut shifts_ns = vec![0_i64; graph.nodes.len()];
@@ -118,15 +120,16 @@ impl Replay<'_> {
 
     fn warp_of(&self, chain: usize, nodes: &[NodeId]) -> Warp {
         let (pace, mut pairs) = (&self.paces[chain], Vec::<(i64, i64)>::with_capacity(nodes.len()));
+        let cursor = &mut Cursor::default();
         for &node in nodes {
             let (to_ns, new_to_ns) = (self.graph.time_ns(node), self.time_ns(node));
             if let Some(&(from_ns, new_from_ns)) = pairs.last() {
                 let span = Span::new(from_ns, to_ns);
-                let mut bends = pace.bends(span).peekable();
+                let mut bends = pace.bends(span, cursor).peekable();
                 // A wait stretches evenly, as does what is left of time that is gone.
-                if bends.peek().is_some() && pace.length_ns(span) == new_to_ns - new_from_ns {
+                if bends.peek().is_some() && pace.length_ns(span, cursor) == new_to_ns - new_from_ns {
                     pairs.extend(
-                        bends.map(|it| (it, new_from_ns + pace.length_ns(Span::new(from_ns, it)))),
+                        bends.map(|it| (it, new_from_ns + pace.length_ns(Span::new(from_ns, it), cursor))),
                     );
                 }
             }

@@ -25,7 +25,8 @@ impl<'a> Values<'a> {
     }
 
     pub fn text(self, column: usize) -> Option<std::borrow::Cow<'a, str>> {
-        Some(String::from_utf8_lossy(self.0.get_ref(column).ok()?.as_bytes().ok()?))
+        let bytes = self.0.get_ref(column).ok()?.as_bytes().ok()?;
+        Some(encoding_rs::UTF_8.decode_without_bom_handling(bytes).0)
     }
 }
 

@@ -52,8 +52,8 @@ struct Reader<'a> {
 
 type Part = fn(&mut Reader) -> Result<(), Error>;
 
-/// The large tables, which can be read side by side.
-const PARTS: [Part; 3] = [|it| it.all_work(), |it| it.calls(), |it| it.ranges()];
+/// The large tables, which can be read side by side. The one that may be much the largest starts first.
+const PARTS: [Part; 3] = [|it| it.ranges(), |it| it.all_work(), |it| it.calls()];
 
 /// `meanwhile` runs on this thread, while others read.
 pub(crate) fn read(

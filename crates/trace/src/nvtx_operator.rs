@@ -1,6 +1,8 @@
 //! The NVTX ranges of PyTorch's `emit_nvtx`, as Nsight Systems and `kerntime record` see them:
 //! `aten::mm, seq = 4, op_id = 9, sizes = [[2, 3], [3, 4]], input_op_ids = [...]`.
 
+const SIZES: &str = ", sizes = ";
+
 pub struct NvtxOperator<'a> {
     pub name: &'a str,
     /// A JSON list, unless the range's name was cut. Empty if there are none.
@@ -11,13 +13,12 @@ pub struct NvtxOperator<'a> {
 
 impl<'a> NvtxOperator<'a> {
     pub fn parse(range: &'a str) -> Option<Self> {
-        let keys = [", seq = ", ", op_id = ", ", sizes = "];
-        let (name, fields) = range.split_at(keys.iter().filter_map(|key| range.find(key)).min()?);
-        let sizes = fields.split_once(", sizes = ").map_or("", |(_, sizes)| sizes);
+        let (name, fields) = range.split_at(key(range, &[", seq = ", ", op_id = ", SIZES])?);
+        let sizes = key(fields, &[SIZES]).map_or("", |at| &fields[at + SIZES.len()..]);
         let sequence = fields.strip_prefix(", seq = ").and_then(|it| it.split(',').next());
         Some(Self {
             name,
-            shapes: sizes.split(", input_op_ids").next().unwrap_or_default(),
+            shapes: key(sizes, &[", input_op_ids"]).map_or(sizes, |at| &sizes[..at]),
             sequence: sequence.and_then(|digits| digits.parse().ok()),
         })
     }
@@ -26,4 +27,10 @@ impl<'a> NvtxOperator<'a> {
     pub fn is_annotation(&self) -> bool {
         !self.name.contains("::") && self.shapes.is_empty() && self.sequence.is_none()
     }
+}
+
+/// Where the first of `keys` starts. Setting up a search for each would take longer than the text.
+fn key(text: &str, keys: &[&str]) -> Option<usize> {
+    let starts_one = |&at: &usize| keys.iter().any(|key| text[at..].starts_with(key));
+    memchr::memchr_iter(b',', text.as_bytes()).find(starts_one)
 }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
-use kerntime_joined::{Gpu, Joined, LOADER_WORDS, Role};
+use kerntime_joined::{Cursor, Gpu, Joined, LOADER_WORDS, Role};
 use kerntime_replay::Graph;
 use kerntime_trace::{ApiCall, HostKind, NameId, Span, Synchronisation, Thread, ThreadId};
 
@@ -60,7 +60,19 @@ impl<T> Track<T> {
 
     /// The parts of items that lie within `span`.
     pub fn within(&self, span: Span) -> impl Iterator<Item = (Span, &T)> {
-        let first = self.0.partition_point(|(item, _)| item.end_ns <= span.start_ns);
+        self.starting_at(self.0.partition_point(|(item, _)| item.end_ns <= span.start_ns), span)
+    }
+
+    /// The same for a track that is asked about every gap in turn.
+    pub fn next_within<'t>(
+        &'t self,
+        span: Span,
+        cursor: &mut Cursor,
+    ) -> impl Iterator<Item = (Span, &'t T)> + use<'t, T> {
+        self.starting_at(cursor.partition_point(&self.0, |it| it.0.end_ns <= span.start_ns), span)
+    }
+
+    fn starting_at(&self, first: usize, span: Span) -> impl Iterator<Item = (Span, &T)> {
         self.0[first..].iter().map_while(move |(own, item)| Some((own.overlap(span)?, item)))
     }
 }

@@ -3,7 +3,7 @@
 use std::mem;
 
 use foldhash::HashSet;
-use kerntime_joined::{Gpu, GpuWindow, Joined, JoinedWork, Role, Union};
+use kerntime_joined::{Cursor, Gpu, GpuWindow, Joined, JoinedWork, Role, Union};
 use kerntime_statistics::integer_median;
 use kerntime_trace::{NameId, Span, ThreadId};
 
@@ -61,6 +61,8 @@ pub(super) struct Walk<'a, 'b> {
     pub lead: Option<Lead>,
     /// The call behind `lead`, which must not grant it twice.
     pub last_blocking: Option<Span>,
+    /// For each thread, where the last search of its calls ended.
+    pub call_cursors: Vec<Cursor>,
     /// The parts of the current gap that no rule has claimed yet.
     pub unclaimed: Vec<Span>,
     spare: Vec<Span>,
@@ -88,6 +90,7 @@ pub(super) fn explain(
             .then(|| Union::new(server_steps.iter().map(|mark| mark.span))),
         lead: None,
         last_blocking: None,
+        call_cursors: joined.trace.threads.iter().map(|_| Cursor::default()).collect(),
         unclaimed: Vec::new(),
         spare: Vec::new(),
     };

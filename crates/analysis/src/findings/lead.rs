@@ -24,8 +24,10 @@ impl Walk<'_, '_> {
             .map_or(gap.span.end_ns, |launch| launch.span.start_ns);
         let just_before = Span::new(drained_ns - LATENCY_NS as i64, drained_ns);
         let role = |call: &ApiCall| self.joined.roles.role(call);
-        let calls =
-            gap.threads().flat_map(|thread| self.clues.thread(thread).calls.within(just_before));
+        let calls = gap.threads().flat_map(|thread| {
+            let cursor = &mut self.call_cursors[thread.index()];
+            self.clues.thread(thread).calls.next_within(just_before, cursor)
+        });
         let blocking = calls.map(|(_, &(call, _))| call).filter(|call| {
             // An asynchronous copy returns at once, and is only a launch.
             let has_waited = role(call) == Role::Synchronise

@@ -14,6 +14,7 @@ mod follow;
 mod gains;
 mod gaps;
 mod host_time;
+mod inquiry;
 mod lead;
 mod ledger;
 mod queued;
@@ -23,8 +24,8 @@ mod wording;
 use std::collections::BTreeMap;
 
 use kerntime_joined::{Gpu, GpuWindow, Joined, Origin, is_generated, short_name};
-use kerntime_replay::{CriticalPath, Graph, gpus_by_process};
-use kerntime_trace::{HostKind, Span, side_by_side};
+use kerntime_replay::CriticalPath;
+use kerntime_trace::{HostKind, Span};
 
 use self::advice::Adviser;
 pub use self::busy::is_about_kernels;
@@ -36,9 +37,10 @@ pub use self::clues::telling_words;
 pub use self::follow::{AdviceError, follow_advice, takes_a_factor};
 use self::gains::{Gain, Predictor};
 use self::gaps::TinyKernels;
+pub(crate) use self::inquiry::Inquiry;
 use self::ledger::{Ledger, Total};
 use self::remedies::Remedies;
-use crate::{Activity, Evidence, Finding, OperatorCalls, Step, device};
+use crate::{Activity, Evidence, Finding, Step};
 
 pub(crate) struct Causes {
     pub findings: Vec<Finding>,
@@ -59,72 +61,27 @@ struct FasterKernels {
     costs_ns: Vec<(&'static str, u64)>,
 }
 
-pub(crate) struct Diagnosis<'a> {
+struct Diagnosis<'a> {
     joined: &'a Joined,
     clues: Clues<'a>,
     adviser: Adviser,
 }
 
 impl<'a> Diagnosis<'a> {
-    pub fn new(joined: &'a Joined) -> Self {
+    fn new(joined: &'a Joined) -> Self {
         Self { joined, clues: Clues::new(joined), adviser: Adviser::new(&joined.trace) }
-    }
-
-    /// In the order of the GPUs. Those of one process share a graph.
-    pub fn of_gpus<'c>(
-        &self,
-        windows: &[GpuWindow],
-        calls: impl Fn(usize) -> &'c OperatorCalls + Sync,
-        threads: usize,
-    ) -> Vec<Causes> {
-        let calls = &calls;
-        let processes = gpus_by_process(self.joined).into_iter();
-        let tasks = processes.map(|gpus| move || self.of_process(gpus, windows, calls));
-        // One thread is left to the tables.
-        let (all, ()) = side_by_side(threads.saturating_sub(1), tasks, || {});
-        let mut all = Vec::from_iter(all.into_iter().flatten());
-        all.sort_by_key(|(at, _)| *at);
-        all.into_iter().map(|(_, causes)| causes).collect()
-    }
-
-    fn of_process<'c>(
-        &self,
-        gpus: Vec<usize>,
-        windows: &[GpuWindow],
-        calls: impl Fn(usize) -> &'c OperatorCalls,
-    ) -> Vec<(usize, Causes)> {
-        let joined = self.joined;
-        let steps = Vec::from_iter(
-            gpus.iter().map(|&at| device::steps(&joined.gpus[at], &windows[at], joined)),
-        );
-        let sample = steps
-            .iter()
-            .all(|own| !own.is_empty())
-            .then(|| gains::sample(&windows[gpus[0]], &steps[0]));
-        let graph = Graph::of_process(joined, gpus.clone(), sample.flatten());
-        let busy =
-            Vec::from_iter(gpus.iter().map(|&at| Busy::new(joined, &joined.gpus[at], calls(at))));
-        let savings = Vec::from_iter(
-            gpus.iter().zip(&busy).map(|(&at, busy)| busy.savings(&windows[at].union)),
-        );
-        let causes = gpus.into_iter().enumerate().map(|(own, at)| {
-            let predictor = Predictor::new(&graph, at, &windows[at], &steps[own]);
-            let faster = self.faster_kernels(&busy[own], (&savings[own], &savings), &predictor);
-            (at, self.causes(&joined.gpus[at], predictor, faster))
-        });
-        causes.collect()
     }
 
     /// `all` has the savings of each GPU of the process, since a fix changes the program.
     fn faster_kernels<'b>(
         &self,
         busy: &Busy<'b>,
-        (own, all): (&[Saving<'b>], &[Vec<Saving>]),
+        (own, all): (&[Saving<'b>], &[&[Saving]]),
         predictor: &Predictor,
     ) -> FasterKernels {
         let (steps, window_ns) = (predictor.steps, predictor.window.union.len_ns());
         let speedups = |codes: &[busy::Code]| {
-            busy::speedups(all.iter().flatten().filter(|it| codes.contains(&it.code)))
+            busy::speedups(all.iter().copied().flatten().filter(|it| codes.contains(&it.code)))
         };
         let worthwhile = own.iter().filter(|it| it.is_notable(window_ns)).filter_map(|saving| {
             let gain_ns = predictor.kernel_gain_ns(&speedups(&[saving.code]));

@@ -167,15 +167,11 @@ pub(super) fn speed_up(change: &mut Change, process: usize, speedups: &Speedups,
     let (joined, mut operators) = (change.graph().processes()[process].joined, Vec::new());
     change.scale_each(process, |work| {
         let own = speedups.get(&work.position)?;
-        let around = joined.host.stack_of(work).take_while(|it| it.kind == HostKind::Operator);
-        let outermost =
-            around.filter(|it| joined.trace.names.get(it.name).starts_with("aten::")).last();
-        operators.extend(
-            work.launch()
-                .zip(outermost)
-                .filter(|_| own.is_fused)
-                .map(|(call, it)| (call.thread, it.span)),
-        );
+        if let Some(call) = work.launch().filter(|_| own.is_fused) {
+            let around = joined.host.stack_of(work).take_while(|it| it.kind == HostKind::Operator);
+            let of_aten = around.filter(|it| joined.trace.names.get(it.name).starts_with("aten::"));
+            operators.extend(of_aten.last().map(|it| (call.thread, it.span)));
+        }
         Some(partly(own.factor))
     });
     change.scale_host(process, partly(FUSED_HOST), |thread| {

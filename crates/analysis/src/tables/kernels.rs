@@ -29,7 +29,9 @@ pub(crate) fn kernels(gpu: &Gpu, window: &Union, joined: &Joined) -> Vec<KernelR
     }
     let rows = tallies.into_iter().filter_map(|(name, Tally { time, durations, is_comm })| {
         let in_window = (!durations[0].is_empty()).then(|| spread(durations[1].clone())).flatten();
-        let (name, durations) = (joined.trace.names.get(name), spread(durations.concat())?);
+        let [outside, mut all_ns] = durations;
+        all_ns.extend(outside);
+        let (name, durations) = (joined.trace.names.get(name), spread(all_ns)?);
         let short_name = short_name(name);
         Some(KernelRow {
             name: name.to_owned(),

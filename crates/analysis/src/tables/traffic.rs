@@ -85,16 +85,17 @@ pub(crate) fn launches<'a>(
     let mut asked = Vec::from_iter(launched().map(|(launch, _)| launch.start_ns));
     asked.sort();
     let mut starts = launched().map(|(_, start)| start).peekable();
-    let mut started = 0;
-    let depths = asked.iter().zip(0_u64..).map(|(&time, earlier)| {
+    let (mut started, count) = (0, asked.len() as u64);
+    let depths = asked.into_iter().zip(0_u64..).map(|(time, earlier)| {
         while starts.next_if(|&start| start <= time).is_some() {
             started += 1;
         }
         earlier.saturating_sub(started)
     });
+    let queue_depth = spread(depths.collect())?;
     Some(LaunchStatistics {
-        count: asked.len() as u64,
-        queue_depth: spread(depths.collect())?,
+        count,
+        queue_depth,
         call_ns: spread(launched().map(|(launch, _)| launch.len_ns()).collect())?,
         latency_ns: spread(
             launched()

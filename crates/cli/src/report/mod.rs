@@ -90,19 +90,18 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         report = kerntime_redact::report(&report, identities)?;
     }
     if has_results {
-        destination.write(&match format {
-            Format::Text => kerntime_render::text(&report.in_full(), &view),
-            Format::Json => match flags.top {
-                Some(most) => kerntime_render::json_top(&report.in_full(), most.get()),
-                None => kerntime_render::json(&report.in_full()),
-            },
-            Format::Markdown => kerntime_render::markdown(&report.in_full(), &view),
-            Format::Html => kerntime_render::html::report(&report.in_full()),
-            Format::Csv => match view.tables.first() {
+        let write = |text: String| destination.write(&text);
+        match (format, flags.top) {
+            (Format::Text, _) => write(kerntime_render::text(&report.in_full(), &view)),
+            (Format::Json, Some(most)) => write(kerntime_render::json_top(&report.in_full(), most.get())),
+            (Format::Json, None) => destination.stream(|sink| kerntime_render::write_json(&report.in_full(), sink)),
+            (Format::Markdown, _) => write(kerntime_render::markdown(&report.in_full(), &view)),
+            (Format::Html, _) => write(kerntime_render::html::report(&report.in_full())),
+            (Format::Csv, _) => write(match view.tables.first() {
                 Some(&table) => kerntime_render::table_csv(&report, table, &view),
                 None => kerntime_render::csv(&report),
-            },
-        })?;
+            }),
+        }?;
     } else if report.errors.is_empty() {
         let folders = Vec::from_iter(flags.inputs.iter().map(|path| path.display().to_string()));
         bail!("{}: no trace was found; check where the profiler writes", folders.join(", "));

@@ -64,7 +64,7 @@ pub fn write(flags: &Flags, shard: Shard, options: &Options) -> Result<ExitCode>
         options: options_digest(options, &run_options),
         hosts: report.traces.iter().map(|trace| trace.analysis.host.clone()).collect(),
     });
-    destination.write(&kerntime_render::json(&report.in_full()))?;
+    destination.stream(|sink| kerntime_render::write_json(&report.in_full(), sink))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -10,6 +10,7 @@ use super::draft::{self, Draft};
 use super::layout::Layout;
 use crate::ending::{Cause, Ending, Sign};
 use crate::words::{number, quoted};
+use crate::training::logs::scan;
 use crate::{Log, Options, Runs, hosts};
 
 /// Further below a run's footer than this many lines, a job has gone on to other work, and only
@@ -92,7 +93,7 @@ fn is_settings(comment: &str) -> bool {
 /// `HOST: Test NCCL failure file:line 'why'` as the host and the rest. Other ranks' messages may
 /// cut into a row.
 fn failure(line: &str) -> Option<(&str, &str)> {
-    let (before, what) = line.split_once(": Test ")?;
+    let (before, what) = scan::before(line, ": Test ").zip(scan::after(line, ": Test "))?;
     let kinds = ["NCCL failure", "CUDA failure", "HIP failure", "MPI failure", "timeout"];
     let is_traceback = what.starts_with("failure ") && before.contains(" pid ");
     let host = before.split(" pid ").next()?.split_whitespace().next_back()?;

@@ -25,7 +25,7 @@ const ERRORS: [&str; 8] = [
 pub(crate) fn recognises(head: &str, options: &Options) -> bool {
     let mut lines = head.lines().map(|line| with_host(line).1);
     lines.clone().any(|line| opens_a_run(&line))
-        || (lines.any(stopped::is_sign) && super::document::recognises(head, options))
+        || (super::document::recognises(head, options) && lines.any(stopped::is_sign))
 }
 
 pub(crate) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), String> {

@@ -1,6 +1,9 @@
 //! What one line says of a job's end. Known wordings come first, and then the forms that any
 //! program uses: an exit status, a signal and an exception.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 use kerntime_notice::Message;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -210,8 +213,24 @@ const JOBS: [&str; 9] = [
 ];
 const MONITORS: [&str; 6] = ["-smi", "dmon", "monitor", "tensorboard", "tail ", "sleep "];
 
+const SHELL_WORDS: [(&str, Cause, &str); 4] = [
+    ("Aborted", Cause::Crash, "an abort"),
+    ("Killed", Cause::Signal, "that a process was killed"),
+    ("Terminated", Cause::Signal, "that a process was terminated"),
+    ("Hangup", Cause::Signal, "that a process lost its terminal"),
+];
+
+/// Every line that shows a sign has one of these. One pass rules out nearly all of a long log.
+static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let wordings = WORDINGS.iter().chain(WARNED_OF).flat_map(|it| it.2).copied();
+    let of_forms = EXITS.into_iter().chain(SIGNALS).chain(["loss", "Error:", "Exception:"]);
+    let all = wordings.chain(SHELL_WORDS.map(|it| it.0)).chain(of_forms);
+    AhoCorasick::builder().ascii_case_insensitive(true).build(all).expect("the words are few")
+});
+
 impl Sign {
     pub fn in_line(line: &str) -> Option<Self> {
+        HINTS.find(line)?;
         // NCCL says these in a healthy shutdown too, and the first is most of a long log.
         if line.contains("NCCL INFO") || line.contains("'driver shutting down'") {
             return None;
@@ -283,13 +302,7 @@ fn before_warning(line: &str) -> &str {
 
 /// `Killed` alone, or `job.sh: line 9: 4242 Killed    python train.py`.
 fn of_shell(line: &str) -> Option<Sign> {
-    let signs = [
-        ("Aborted", Cause::Crash, "an abort"),
-        ("Killed", Cause::Signal, "that a process was killed"),
-        ("Terminated", Cause::Signal, "that a process was terminated"),
-        ("Hangup", Cause::Signal, "that a process lost its terminal"),
-    ];
-    signs.into_iter().find_map(|(word, cause, what)| {
+    SHELL_WORDS.into_iter().find_map(|(word, cause, what)| {
         let (before, command) = line.split_once(word)?;
         // Not its flags, as in `python train.py --report_to tensorboard`.
         let program = command.split(" -").next().unwrap_or_default().to_owned() + " ";

@@ -2,7 +2,9 @@
 //! save it again.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use kerntime_notice::Code;
 
 use super::Quantity;
@@ -41,6 +43,12 @@ struct Columns {
 }
 
 /// Scripts name the columns too, and other logs quote a row or two, so neither is enough.
+static HEADER_SIGNS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let names = ["utilization.gpu", "memory.used", "power.draw", "temperature.gpu", "util_gpu"];
+    let spellings = names.into_iter().flat_map(|it| [it.to_owned(), it.to_ascii_uppercase()]);
+    AhoCorasick::new(spellings).expect("the words are few")
+});
+
 pub(crate) fn recognises(head: &str, options: &Options) -> bool {
     let lines = head.lines().map(without_prefix).filter(|line| !line.trim().is_empty());
     let heads_a_row = |(header, row)| {
@@ -52,7 +60,7 @@ pub(crate) fn recognises(head: &str, options: &Options) -> bool {
     let start = Vec::from_iter(lines.clone().take(LINES_SNIFFED));
     let bare_rows = start.iter().filter(|line| is_bare_row(line, options)).count();
     (bare_rows > 0 && bare_rows * 5 >= start.len())
-        || lines.clone().zip(lines.skip(1)).any(heads_a_row)
+        || (HEADER_SIGNS.is_match(head) && lines.clone().zip(lines.skip(1)).any(heads_a_row))
 }
 
 pub(crate) fn read(log: &Log, options: &Options, runs: &mut Runs) -> Result<(), String> {
@@ -146,11 +154,8 @@ fn is_bare_row(line: &str, options: &Options) -> bool {
 
 impl Columns {
     fn of_header(line: &str) -> Option<Self> {
-        let is_there =
-            |name: &&str| line.contains(name) || line.contains(&name.to_ascii_uppercase());
         let line = line.trim_start().trim_start_matches('#');
-        let signs = ["utilization.gpu", "memory.used", "power.draw", "temperature.gpu", "util_gpu"];
-        if line.starts_with(|first: char| first.is_ascii_digit()) || !signs.iter().any(is_there) {
+        if line.starts_with(|first: char| first.is_ascii_digit()) || !HEADER_SIGNS.is_match(line) {
             return None;
         }
         let delimiter = delimiter_of(line);

@@ -64,7 +64,12 @@ impl Stream {
     /// What an event that the call with this correlation recorded here stands for: the last work, and
     /// what the stream was told to wait for since.
     pub fn frontier(&self, correlation: i64) -> impl Iterator<Item = Queued> {
-        let earlier = &self.history[..self.history.partition_point(|it| it.0 < correlation)];
+        // It is nearly always asked for the present.
+        let is_earlier = |it: &(i64, Queued, bool)| it.0 < correlation;
+        let earlier = match self.history.last() {
+            Some(last) if is_earlier(last) => &self.history[..],
+            _ => &self.history[..self.history.partition_point(is_earlier)],
+        };
         let waits = earlier.iter().rev().take(SEARCHED).take_while(|it| !it.2).count();
         earlier.iter().rev().take(waits + 1).map(|it| it.1)
     }

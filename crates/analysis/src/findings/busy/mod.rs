@@ -8,6 +8,8 @@ mod fusion;
 mod operators;
 mod wording;
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use kerntime_joined::{Class, Gpu, Joined, JoinedWork, Union};
 use kerntime_trace::NameId;
@@ -86,15 +88,15 @@ pub(super) struct Busy<'a> {
     joined: &'a Joined,
     gpu: &'a Gpu,
     calls: &'a OperatorCalls,
-    /// Stream by stream, each in order.
-    kernels: Vec<Kernel<'a>>,
+    /// Each in order.
+    streams: BTreeMap<Option<i64>, Vec<Kernel<'a>>>,
 }
 
 impl<'a> Busy<'a> {
     pub fn new(joined: &'a Joined, gpu: &'a Gpu, calls: &'a OperatorCalls) -> Self {
         let mut traits = HashMap::<NameId, Traits>::default();
         let mut all = gpu.work().enumerate().filter(|(_, work)| work.is_kernel()).peekable();
-        let (mut kernels, mut busy_until_ns) = (Vec::new(), i64::MIN);
+        let (mut streams, mut busy_until_ns) = (BTreeMap::<_, Vec<_>>::new(), i64::MIN);
         while let Some((at, work)) = all.next() {
             let (span, name) = (work.span, work.name);
             let next = all.peek().and_then(|(_, next)| next.span.overlap(span));
@@ -105,7 +107,7 @@ impl<'a> Busy<'a> {
                 let traits = *traits
                     .entry(name)
                     .or_insert_with(|| Traits::new(joined.trace.names.get(name)));
-                kernels.push(Kernel {
+                streams.entry(work.row().stream.get()).or_default().push(Kernel {
                     position: at as u32,
                     is_own: false,
                     runs_alone,
@@ -114,8 +116,7 @@ impl<'a> Busy<'a> {
                 });
             }
         }
-        kernels.sort_by_key(|it| it.work.row().stream.get());
-        Self { joined, gpu, calls, kernels }
+        Self { joined, gpu, calls, streams }
     }
 
     /// One for each code.
@@ -149,11 +150,11 @@ impl<'a> Busy<'a> {
     }
 
     fn each(&self, factor: fn(&Self, Kernel) -> Option<f64>) -> Vec<(Kernel<'a>, f64)> {
-        self.kernels.iter().filter_map(|&kernel| Some((kernel, factor(self, kernel)?))).collect()
+        self.streams().flatten().filter_map(|&kernel| Some((kernel, factor(self, kernel)?))).collect()
     }
 
     fn streams(&self) -> impl Iterator<Item = &[Kernel<'a>]> {
-        self.kernels.chunk_by(|a, b| a.work.row().stream == b.work.row().stream)
+        self.streams.values().map(Vec::as_slice)
     }
 }
 

@@ -25,7 +25,7 @@ pub(super) fn line(reader: &mut Reader, line: &str) {
         after(line, "padded vocab").and_then(|it| count_after(it, "new size:"))
     {
         reader.arguments.insert("padded_vocab_size".to_owned(), size.to_string());
-    } else if let Some((name, value)) = line.split_once(" ...") {
+    } else if let Some((name, value)) = before(line, " ...").zip(after(line, " ...")) {
         let name = name.rsplit([' ', ':']).next().unwrap_or_default();
         // DeepSpeed's own dump comes later, and its `world_size` counts data-parallel ranks alone.
         if ARGUMENTS.contains(&name) && !reader.arguments.contains_key(name) {

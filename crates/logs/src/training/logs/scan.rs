@@ -1,11 +1,12 @@
 //! Picks values out of a line, wherever a launcher's prefix has pushed them.
 
 pub(crate) fn after<'a>(line: &'a str, mark: &str) -> Option<&'a str> {
-    line.split_once(mark).map(|(_, after)| after)
+    Some(&line[before(line, mark)?.len() + mark.len()..])
 }
 
 pub(crate) fn before<'a>(line: &'a str, mark: &str) -> Option<&'a str> {
-    line.split_once(mark).map(|(before, _)| before)
+    // `contains` is much the faster, and nearly always ends it.
+    Some(line.contains(mark).then(|| line.split_once(mark))??.0)
 }
 
 /// The finite number at the start of `text`, and what follows it. Commas may group its digits.
