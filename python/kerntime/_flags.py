@@ -1,4 +1,4 @@
-"""Python's arguments as the command line of `kerntime report`."""
+"""Python's arguments as the command line of `kerntime`."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from typing import Union
 
 AnyPath = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
 Value = Union[AnyPath, int, float]
-Option = Union[Value, Sequence[Value], None]
+Option = Union[Value, Sequence[Value], Mapping[str, Value], None]
 
-# With these, the binary would print something other than a whole report.
-RESERVED = ("format", "output", "shard", "help")
+# With these, the binary would print something other than a whole result.
+RESERVED = ("format", "output", "shard", "help", "text_to")
 
 
 def flags(options: Mapping[str, Option]) -> list[str]:
@@ -20,6 +20,8 @@ def flags(options: Mapping[str, Option]) -> list[str]:
         if name in RESERVED or not name.isidentifier():
             raise TypeError(f"{name!r} is not an option in Python; run the kerntime command for it")
         flag = "--" + name.replace("_", "-")
+        if isinstance(option, Mapping):
+            option = [f"{key}={_text(value)}" for key, value in option.items()]
         for value in option if isinstance(option, (list, tuple)) else [option]:
             if value is True:
                 words.append(flag)

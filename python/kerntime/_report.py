@@ -13,7 +13,7 @@ from typing import Any
 from . import _binary, _flags
 
 # The options that choose what text shows. The JSON has everything.
-VIEW_OPTIONS = ("full", "table")
+VIEW_OPTIONS = ("full", "table", "whole_file")
 
 
 class Report(dict[str, Any]):
@@ -22,31 +22,38 @@ class Report(dict[str, Any]):
     __module__ = "kerntime"
     _view: Sequence[str] = ()
 
+    def table(self, name: str, *, whole_file: bool = False) -> dict[str, list[Any]]:
+        """A table of `--table` as columns, for `polars.DataFrame` or `pandas.DataFrame`."""
+        text = self._render("columns", *_flags.flags({"table": name, "whole_file": whole_file}))
+        columns: dict[str, list[Any]] = json.loads(text)
+        return columns
+
     def __repr__(self) -> str:
         try:
-            return self._render("text").rstrip("\n")
+            return self._render("text", *self._view).rstrip("\n")
         except (Error, TypeError):
             # Edited until it is no report.
             return super().__repr__()
 
     def _repr_html_(self) -> str:
         # Without a base of its own, a link to a section would load the notebook into the frame.
-        page = self._render("html").replace("<head>", '<head><base href="about:srcdoc">', 1)
+        page = self._render("html", *self._view)
+        page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
         return (
             '<iframe sandbox="" title="kerntime report"'
             ' style="width: 100%; height: 720px; border: 0; resize: vertical"'
             f' srcdoc="{html.escape(page)}"></iframe>'
         )
 
-    def _render(self, form: str) -> str:
+    def _render(self, form: str, *flags: str) -> str:
         """The binary shows a stored report as it was measured, so no trace is read again."""
         with tempfile.TemporaryDirectory(prefix="kerntime-") as folder:
             stored = os.path.join(folder, "report.json")
             with open(stored, "w", encoding="utf-8") as file:
                 file.write(json.dumps(self))
-            outcome = _run(f"--format={form}", *self._view, "--", stored)
+            outcome = run("report", f"--format={form}", *flags, "--", stored)
         if not outcome.stdout:
-            raise Error(_complaint(outcome))
+            raise Error(complaint(outcome))
         return outcome.stdout
 
 
@@ -76,25 +83,25 @@ def analyse(
     paths: Sequence[_flags.AnyPath], options: dict[str, _flags.Option]
 ) -> tuple[Report, str]:
     """The report, and what the binary said beside it."""
-    outcome = _run("--format=json", *_flags.flags(options), *_flags.inputs(paths))
+    outcome = run("report", "--format=json", *_flags.flags(options), *_flags.inputs(paths))
     try:
         result = Report(json.loads(outcome.stdout))
     except json.JSONDecodeError:
-        raise Error(_complaint(outcome)) from None
+        raise Error(complaint(outcome)) from None
     result._view = _flags.flags({name: options.get(name) for name in VIEW_OPTIONS})
     if outcome.status != 0:
-        raise Error(_complaint(outcome), result)
+        raise Error(complaint(outcome), result)
     return result, outcome.stderr
 
 
-def _run(*arguments: str) -> _binary.Outcome:
+def run(command: str, *arguments: str) -> _binary.Outcome:
     try:
-        return _binary.run("report", *arguments)
+        return _binary.run(command, *arguments)
     except OSError as error:
         raise Error(f"kerntime could not be started: {error}") from error
 
 
-def _complaint(outcome: _binary.Outcome) -> str:
+def complaint(outcome: _binary.Outcome) -> str:
     if outcome.status < 0:
         return f"kerntime was ended by signal {-outcome.status}\n{outcome.stderr}".strip()
     return outcome.stderr.removeprefix("error: ") or f"kerntime exited with {outcome.status}"

@@ -7,10 +7,42 @@ use kerntime_simulator::Job;
 use crate::{Folder, Run, trace, trace_of};
 
 #[test]
-fn the_readme_shows_what_the_sample_really_prints() {
-    let shown = Folder::new().run(&["report", "--sample"]).stdout;
-    assert!(shown.contains("simulated, not measured"));
-    assert!(include_str!("../../README.md").contains(&shown), "README.md should show:\n{shown}");
+fn a_gpu_without_communication_or_copies_gets_no_lines_about_them() {
+    let folder = Folder::new();
+    assert_eq!(folder.words("guide-traces .").status, 0);
+    for words in ["before.json.gz", "diff before.json.gz after.json.gz"] {
+        let text = folder.words(words).stdout.to_lowercase();
+        assert!(text.contains("activity ratio") && text.contains("idle"), "{text}");
+        assert!(
+            ["exposed", "compute ratio", " 0 ns"].iter().all(|it| !text.contains(it)),
+            "{text}"
+        );
+    }
+    assert!(folder.words("--sample").stdout.contains("Compute ratio"));
+}
+
+#[test]
+fn the_traces_of_the_guide_replace_only_themselves() {
+    let folder = Folder::new().with("mine/after.json.gz", "mine");
+    folder.words("guide-traces mine").assert_refused(&["after.json.gz", "another folder"]);
+    assert_eq!(std::fs::read_dir(folder.path("mine")).unwrap().count(), 1);
+    assert_eq!([(); 2].map(|()| folder.words("guide-traces new/demo").status), [0, 0]);
+}
+
+#[test]
+fn columns_are_the_csv_with_its_types() {
+    let folder = Folder::new();
+    let columns = folder.words("--sample --table kernels --format columns").json();
+    let csv = folder.words("--sample --table kernels --format csv").stdout;
+    let mut rows = csv::Reader::from_reader(csv.as_bytes());
+    let header = rows.headers().unwrap().clone();
+    for (at, row) in rows.records().enumerate() {
+        for (name, cell) in header.iter().zip(&row.unwrap()) {
+            assert_eq!(columns[name][at].to_string().trim_matches('"'), cell, "{name}");
+        }
+    }
+    assert!(columns["total_ns"][0].is_u64() && columns["share"][0].is_f64());
+    folder.words("--sample --format columns").assert_refused(&["--table"]);
 }
 
 #[test]

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
+use kerntime_simulator::{KernelFault, Transformer};
+
 use crate::compatibility::surface::{help_pages, schemas};
 use crate::{gzip, trace};
 
@@ -41,4 +43,17 @@ fn the_snapshot_of_the_help_is_current() {
 #[test]
 fn the_sample_is_current() {
     assert_current("traces/simulated-training.json.gz", &trace());
+}
+
+#[test]
+fn the_traces_of_the_guide_are_current() {
+    for (name, seed, fault) in
+        [("before", 1, Some(KernelFault::UnfusedAttention)), ("after", 2, None)]
+    {
+        let trace = Transformer { seed, fault, data_wait_ns: Some(3_000_000) }.simulate().0;
+        assert_current(
+            &format!("traces/simulated-{name}.json.gz"),
+            str::from_utf8(&trace).unwrap(),
+        );
+    }
 }

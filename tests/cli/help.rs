@@ -20,7 +20,12 @@ fn the_version_names_the_features_that_work() {
 fn flags_that_the_first_help_leaves_out_still_work_without_a_command() {
     let folder = Folder::new();
     assert!(!help_pages()[""].contains("--step-regex"));
-    assert!(!folder.run(&["report", "-h"]).stdout.contains("--max-depth"));
+    for command in ["report", "diff", "check"] {
+        let [short, long] = ["-h", "--help"].map(|flag| folder.run(&[command, flag]).stdout);
+        for rare in ["--max-depth", "--collective", "--seq-len", "Only for training logs"] {
+            assert!(!short.contains(rare) && long.contains(rare), "{command} {rare}");
+        }
+    }
     let report = folder.report(&["--sample", "--steps", "1..3", "--max-depth", "9"]);
     assert_eq!(report["traces"][0]["devices"][0]["steps"].as_array().unwrap().len(), 2);
 }

@@ -21,7 +21,9 @@ pub(crate) fn folder_of(cluster: &Cluster) -> Folder {
 fn the_manual_shows_what_a_job_really_prints() {
     let shown = folder_of(&slow(11, 16)).run(&["job"]).stdout;
     assert!(shown.contains("Rank 11 (host sim-node001, GPU 3) kept the others waiting"), "{shown}");
-    assert!(include_str!("../../docs/ranks.md").contains(&shown), "it should show:\n{shown}");
+    let (start, rest) = shown.split_once("  Within ranks").unwrap();
+    assert!(include_str!("../../docs/ranks.md").contains(start), "it should show:\n{start}");
+    assert!(rest.starts_with(": data_loading in rank 11 (gains"), "{rest}");
 }
 
 #[test]

@@ -11,7 +11,12 @@ pub struct Example {
     /// The page or the command that shows them.
     pub topic: String,
     pub commands: Vec<String>,
+    /// What `console` blocks show of their output, in order. `...` stands for lines that are left out.
+    pub shown: Vec<String>,
 }
+
+/// Pages whose blocks build on one another.
+const TOURS: [&str; 1] = ["guide"];
 
 pub fn pages() -> Vec<(PathBuf, String)> {
     let files = [project().to_owned(), project().join("docs")].map(|it| fs::read_dir(it).unwrap());
@@ -27,9 +32,9 @@ pub fn commands() -> Vec<String> {
     names.filter(|name| *name != "help").map(str::to_owned).collect()
 }
 
-/// Each fenced block is one example.
+/// Each fenced block is one example, and so is a whole tour.
 pub fn of_pages() -> Vec<Example> {
-    let mut examples = Vec::new();
+    let mut examples = Vec::<Example>::new();
     for (path, page) in pages() {
         let topic = path.file_stem().unwrap().to_str().unwrap();
         for block in page.split("```").skip(1).step_by(2) {
@@ -42,7 +47,14 @@ pub fn of_pages() -> Vec<Example> {
                 "python" | "sql" | "toml" | "dockerfile" => Vec::new(),
                 other => panic!("{topic}: nothing runs blocks of {other:?}"),
             };
-            examples.push(Example { topic: topic.to_owned(), commands });
+            let shown = if language == "console" { shown(text) } else { Vec::new() };
+            match examples.last_mut().filter(|it| it.topic == topic && TOURS.contains(&topic)) {
+                Some(tour) => {
+                    tour.commands.extend(commands);
+                    tour.shown.extend(shown);
+                }
+                None => examples.push(Example { topic: topic.to_owned(), commands, shown }),
+            }
         }
     }
     examples.retain(|example| !example.commands.is_empty());
@@ -60,8 +72,11 @@ pub fn of_help() -> Vec<Example> {
         for command in whole_commands(&String::from_iter(bare)) {
             match examples.last_mut().filter(|_| command.starts_with("kerntime trigger")) {
                 Some(recording) => recording.commands.push(command),
-                None => examples
-                    .push(Example { topic: format!("help-{name}"), commands: vec![command] }),
+                None => examples.push(Example {
+                    topic: format!("help-{name}"),
+                    commands: vec![command],
+                    shown: Vec::new(),
+                }),
             }
         }
     }
@@ -90,6 +105,13 @@ fn prompted(text: &str) -> Vec<String> {
         (!prompt.contains(' ')).then(|| whole_commands(&text[at + 2..]).remove(0))
     };
     text.match_indices("$ ").filter_map(command).collect()
+}
+
+fn shown(text: &str) -> Vec<String> {
+    let commands = prompted(text).join("\n");
+    let is_typed = |line: &str| line.contains("$ ") || commands.lines().any(|it| it == line);
+    let lines = text.lines().filter(|line| !is_typed(line) && !["", "..."].contains(&line.trim()));
+    lines.map(str::to_owned).collect()
 }
 
 /// The steps of a GitHub or GitLab recipe.

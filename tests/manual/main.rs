@@ -128,9 +128,10 @@ impl Desk {
         page.starts_with("HTTP/1.1 200").then_some(()).ok_or(format!("no page at {url:?}"))
     }
 
-    fn run(&mut self, commands: &[String]) -> Result<(), String> {
-        let mut paused = None;
-        for command in commands.iter().filter(|command| is_possible_here(command)) {
+    fn run(&mut self, Example { commands, shown, .. }: &Example) -> Result<(), String> {
+        let (mut paused, mut printed) = (None, String::new());
+        let possible = Vec::from_iter(commands.iter().filter(|it| is_possible_here(it)));
+        for &command in &possible {
             let about = |why| format!("{command}\n    {why}");
             if let Some(folder) = command.strip_prefix("cd ") {
                 self.folder.push(folder);
@@ -144,10 +145,17 @@ impl Desk {
                 // The example's budget need not suit the simulated job; a wrong rule gives 2.
                 let is_verdict =
                     command.contains("kerntime check") && matches!(run.status, Some(1 | 3));
-                if run.status != Some(0) && !is_verdict {
+                let is_shown_to_fail = run.status == Some(1) && shown.iter().any(|it| it == "FAIL");
+                if run.status != Some(0) && !is_verdict && !is_shown_to_fail {
                     return Err(about(format!("{run:?}")));
                 }
+                printed += &(run.stderr + &run.stdout);
             }
+        }
+        let mut lines = printed.lines();
+        let lacking = shown.iter().find(|line| !lines.any(|it| it.trim_end() == *line));
+        if let Some(line) = lacking.filter(|_| possible.len() == commands.len()) {
+            return Err(format!("it shows\n{line}\nbut prints\n{printed}"));
         }
         self.rig.write("stop", "");
         let ended = paused.map(rig::Running::finish).filter(|run| run.status != Some(0));
@@ -176,7 +184,7 @@ fn every_example_runs() {
     let examples = [examples::of_pages(), examples::of_help()].concat();
     assert!(examples.len() > 60, "only {} examples were found", examples.len());
     let failure = |example: &Example| {
-        let why = Desk::for_example(example)?.run(&example.commands).err()?;
+        let why = Desk::for_example(example)?.run(example).err()?;
         Some(format!("{}: {why}\n", example.topic))
     };
     let failures = String::from_iter(examples.iter().filter_map(failure));
@@ -211,10 +219,9 @@ fn every_flag_and_link_within_a_sentence_is_real() {
 }
 
 /// Flags of other programs, which the docs name on their own.
-const OTHERS_FLAGS: [&str; 9] = [
+const OTHERS_FLAGS: [&str; 8] = [
     "--",
-    "--flag",
-    "--iterations",
+    "--api-key",
     "--query-gpu",
     "--cuda-graph-trace",
     "--only",

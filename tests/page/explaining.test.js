@@ -167,7 +167,7 @@ const rows = write("rows.json", manyRows());
 
 onBothEngines("tables keep their place, and say what they leave out", [rows], async (page, reload) => {
   await open(page, "kernels");
-  await shows(page, "#table th[aria-sort=descending]", "Time");
+  await shows(page, "#table th[aria-sort=descending]", "Total");
   const focused = () => page.evaluate(() => document.activeElement.textContent);
   await page.locator("[data-turn=on]").first().click();
   for (const [range, key] of [["101 to 200", "Enter"], ["201 to 250", "Shift+Tab"], ["201 to 250", "Enter"]]) {

@@ -15,7 +15,7 @@ use crate::graph_captures::CaptureFlags;
 use crate::inputs::{self, Input, read_settings};
 use crate::options::{AnalysisFlags, ReadingFlags};
 use crate::output::{self, Destination};
-use crate::output_flags::{OutputFlags, VerdictFormat as Format};
+use crate::output_flags::{OutputFlags, TextCopy, VerdictFormat as Format};
 use crate::run_flags::RunFlags;
 use crate::{results, unused_flags};
 
@@ -56,8 +56,8 @@ pub struct Flags {
     /// [default: 5%]
     #[arg(long, value_name = "[METRIC=]N%", help_heading = "Rules")]
     tolerance: Vec<Tolerance>,
-    /// Accept inputs with these faults: no-gpu-work, lost-kernels, lower-bound, cut-trace,
-    /// missing-ranks, incomparable, missing-runs, unread-logs, outliers, gpu-faults, merged-ranks,
+    /// Accept inputs with these faults: no-gpu-work, lost-kernels, partial-window, lower-bound,
+    /// cut-trace, missing-ranks, incomparable, missing-runs, unread-logs, outliers, gpu-faults, merged-ranks,
     /// wrong-numbers, unknown-warnings, unread-files, same-run
     #[arg(long, value_name = "FAULT,...", value_delimiter = ',', help_heading = "Rules")]
     allow: Vec<Defect>,
@@ -69,6 +69,8 @@ pub struct Flags {
     budgets: Option<PathBuf>,
     #[command(flatten)]
     output: OutputFlags<Format>,
+    #[command(flatten)]
+    text_copy: TextCopy,
     #[command(flatten)]
     analysis: AnalysisFlags,
     #[command(flatten)]
@@ -106,6 +108,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     unused_flags::refuse(&flags.analysis, &flags.runs, &options, [&inputs, &baseline])?;
     let gate = check(&inputs, &baseline, &rules);
 
+    flags.text_copy.write(|| render::text(&gate))?;
     let format = flags.output.format();
     destination.write(&match format {
         Format::Text => render::text(&gate),

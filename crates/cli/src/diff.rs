@@ -11,7 +11,7 @@ use kerntime_render::{View, diff as render};
 
 use crate::graph_captures::CaptureFlags;
 use crate::options::{AnalysisFlags, ReadingFlags};
-use crate::output_flags::OutputFlags;
+use crate::output_flags::{OutputFlags, TextCopy};
 use crate::run_flags::RunFlags;
 use crate::{inputs, results, unused_flags};
 
@@ -31,6 +31,8 @@ pub struct Flags {
     after: PathBuf,
     #[command(flatten)]
     output: OutputFlags<Format>,
+    #[command(flatten)]
+    text_copy: TextCopy,
     /// Show every GPU and row in text and Markdown
     #[arg(long, help_heading = "Output")]
     full: bool,
@@ -73,6 +75,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let diff = kerntime_compare::diff::checked(before, after).map_err(Error::msg)?;
 
     let view = View { full: flags.full, ..View::default() };
+    flags.text_copy.write(|| Format::Text.render(&diff, &view))?;
     destination.write(&flags.output.format().render(&diff, &view))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,7 +8,9 @@ use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, Command, Subcommand};
 
 /// The headings of the flags that most commands share and few runs need.
-const RARE: [&str; 3] = ["Logs", "Training", "Limits"];
+const RARE: [&str; 3] = [FOR_CLUSTER_LOGS, FOR_TRAINING_LOGS, "Limits"];
+pub const FOR_CLUSTER_LOGS: &str = "Only for nccl-tests, telemetry and acceptance summaries";
+pub const FOR_TRAINING_LOGS: &str = "Only for training logs and sweeps";
 
 pub const START: &str = "\
 Examples:
@@ -50,7 +52,8 @@ pub fn shortened(root: Command) -> Command {
 /// The first word may be an input, so clap takes a misspelt command for one.
 pub fn misspelt_command<C: Subcommand>() -> Option<anyhow::Error> {
     let word = std::env::args_os().nth(1)?.into_string().ok()?;
-    let is_plain = word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let is_plain = word.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-')
+        && !word.starts_with('-');
     if !is_plain || C::has_subcommand(&word) || word == "help" || Path::new(&word).exists() {
         return None;
     }

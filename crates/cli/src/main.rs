@@ -11,6 +11,7 @@ mod evidence_files;
 mod export;
 mod folder_lock;
 mod graph_captures;
+mod guide_traces;
 mod help;
 mod inputs;
 mod load;
@@ -93,6 +94,9 @@ enum Command {
     Query(query::Flags),
     #[command(flatten)]
     Recording(record::Command),
+    /// Write the guide's two simulated traces, of a model before and after a fix
+    #[command(after_help = guide_traces::EXAMPLES)]
+    GuideTraces(guide_traces::Flags),
     /// Print the script with which a shell completes commands and flags
     #[command(after_help = completions::EXAMPLES)]
     Completions(completions::Flags),
@@ -129,6 +133,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Sweep(flags) => sweep::run(&flags),
         Command::Query(flags) => query::run(&flags),
         Command::Recording(command) => record::run(command),
+        Command::GuideTraces(flags) => guide_traces::run(&flags),
         Command::Completions(flags) => completions::run(&flags, Cli::command()),
         Command::Man => man::run(Cli::command()),
     }

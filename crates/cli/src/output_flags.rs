@@ -19,6 +19,19 @@ pub struct OutputFlags<F: ValueEnum + Send + Sync + 'static> {
     output: Option<PathBuf>,
 }
 
+/// For the Python package, which wants a result as JSON and as text without reading its inputs twice.
+#[derive(Args)]
+pub struct TextCopy {
+    #[arg(long, hide = true, value_name = "FILE")]
+    text_to: Option<PathBuf>,
+}
+
+impl TextCopy {
+    pub fn write(&self, text: impl FnOnce() -> String) -> Result<()> {
+        self.text_to.as_deref().map_or(Ok(()), |path| Destination::new(Some(path))?.write(&text()))
+    }
+}
+
 /// The formats of a command that passes or fails.
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum VerdictFormat {

@@ -8,7 +8,7 @@ use kerntime_logs::{Options, Runs};
 use crate::workload_flags::WorkloadFlags;
 
 #[derive(Args)]
-#[command(next_help_heading = "Logs")]
+#[command(next_help_heading = crate::help::FOR_CLUSTER_LOGS)]
 pub struct RunFlags {
     /// The collective of nccl-tests logs that do not name theirs, such as all_reduce
     #[arg(long, value_name = "NAME", value_parser = parse_collective)]

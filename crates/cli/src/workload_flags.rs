@@ -11,7 +11,7 @@ use kerntime_roofline::peaks::PRECISIONS;
 use crate::inputs::read_settings;
 
 #[derive(Args)]
-#[command(next_help_heading = "Training")]
+#[command(next_help_heading = crate::help::FOR_TRAINING_LOGS)]
 pub struct WorkloadFlags {
     /// The GPUs of the whole job
     #[arg(long, value_name = "N")]

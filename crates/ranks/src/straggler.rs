@@ -1,4 +1,4 @@
-//! Which ranks are stragglers, and what each costs. `docs/ranks.md` states the rules.
+//! Which ranks are stragglers, and what each costs. `docs/thresholds.md` states the rules.
 
 use std::cmp::Reverse;
 use std::slice;

@@ -89,9 +89,12 @@ fn describe(device: &DeviceDiff, is_replay: bool, view: &View, blocks: &mut Vec<
         Vec::from_iter((!is_replay).then_some(noise)),
     ));
     let is_nothing = |row: &&MetricChange| row.change.before == 0.0 && row.change.after == 0.0;
-    let rows = METRICS_SHOWN.iter().filter_map(|(name, label)| {
-        Some(metric_row(label, device.metric(name).filter(|row| !is_nothing(row))?))
-    });
+    let change = |name| device.metric(name).map(|row| (row.change.before, row.change.after));
+    let repeats = |name| name == "compute_ratio" && change(name) == change("activity_ratio");
+    let rows =
+        METRICS_SHOWN.iter().filter(|(name, _)| !repeats(*name)).filter_map(|(name, label)| {
+            Some(metric_row(label, device.metric(name).filter(|row| !is_nothing(row))?))
+        });
     let window = window(device).filter(|_| is_replay).map(|change| metric_row("Window", &change));
     blocks.push(metric_table("", window.into_iter().chain(rows)));
     blocks.extend(whole_window(device));

@@ -49,7 +49,11 @@ impl Pace {
         for time_ns in times {
             let factors = layers.iter().zip(&mut cursors).map(|((union, factor), cursor)| {
                 let ended = cursor.partition_point(union.spans(), |it| it.end_ns <= time_ns);
-                union.spans().get(ended).filter(|it| it.start_ns <= time_ns).map_or(1.0, |_| *factor)
+                union
+                    .spans()
+                    .get(ended)
+                    .filter(|it| it.start_ns <= time_ns)
+                    .map_or(1.0, |_| *factor)
             });
             let factor = factors.product();
             let (since_ns, earlier, passed) = stretches[stretches.len() - 1];
@@ -76,7 +80,11 @@ impl Pace {
     }
 
     /// The times inside `span` at which the factor changes.
-    pub fn bends<'p>(&'p self, span: Span, cursor: &mut Cursor) -> impl Iterator<Item = i64> + use<'p> {
+    pub fn bends<'p>(
+        &'p self,
+        span: Span,
+        cursor: &mut Cursor,
+    ) -> impl Iterator<Item = i64> + use<'p> {
         let later = &self.0[cursor.partition_point(&self.0, |it| it.0 <= span.start_ns)..];
         later.iter().map(|it| it.0).take_while(move |&time_ns| time_ns < span.end_ns)
     }

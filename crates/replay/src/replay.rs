@@ -127,10 +127,11 @@ impl Replay<'_> {
                 let span = Span::new(from_ns, to_ns);
                 let mut bends = pace.bends(span, cursor).peekable();
                 // A wait stretches evenly, as does what is left of time that is gone.
-                if bends.peek().is_some() && pace.length_ns(span, cursor) == new_to_ns - new_from_ns {
-                    pairs.extend(
-                        bends.map(|it| (it, new_from_ns + pace.length_ns(Span::new(from_ns, it), cursor))),
-                    );
+                if bends.peek().is_some() && pace.length_ns(span, cursor) == new_to_ns - new_from_ns
+                {
+                    pairs.extend(bends.map(|it| {
+                        (it, new_from_ns + pace.length_ns(Span::new(from_ns, it), cursor))
+                    }));
                 }
             }
             pairs.push((to_ns, new_to_ns));

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crate::Truth;
 use crate::machine::Machine;
-use crate::names::{ATTENTION, GEMM};
+use crate::names::{ATTENTION, DATA_LOADER, GEMM};
 use crate::writer::Writer;
 
 const GPU: &str = "NVIDIA A100-SXM4-80GB";
@@ -28,6 +28,8 @@ pub enum KernelFault {
 pub struct Transformer {
     pub seed: u64,
     pub fault: Option<KernelFault>,
+    /// The CPU's wait for a batch, if it has a loader.
+    pub data_wait_ns: Option<u64>,
 }
 
 /// Contiguous tensors of one type, and then values.
@@ -58,6 +60,12 @@ impl Transformer {
         let writer = Writer::begin_on(out, (0, GPU), r#""with_stack": 1"#)?;
         let mut machine = Machine::new(writer, 0, self.seed, 3);
         let step = |machine: &mut Machine<_>| {
+            if let Some(wait_ns) = self.data_wait_ns {
+                machine.range("user_annotation", DATA_LOADER, |machine| {
+                    machine.spend(wait_ns);
+                    Ok(())
+                })?;
+            }
             for layer in 0..LAYERS {
                 module(machine, ("Block", layer, 70), |machine| {
                     module(machine, ("Attention", layer, 20), |machine| self.attention(machine))?;

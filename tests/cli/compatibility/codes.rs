@@ -28,3 +28,11 @@ fn text_below(folder: &str, extension: &str) -> String {
     let texts = paths.map(|path| fs::read_to_string(path).unwrap());
     texts.map(|text| text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned()).collect()
 }
+
+#[test]
+fn the_manual_explains_every_warning() {
+    let page = include_str!("../../../docs/warnings.md");
+    let codes = Code::ALL.iter().map(|code| code.as_str());
+    let missing = Vec::from_iter(codes.filter(|code| !page.contains(&format!("`{code}`"))));
+    assert!(missing.is_empty(), "docs/warnings.md lacks {missing:?}");
+}

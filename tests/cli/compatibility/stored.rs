@@ -124,6 +124,22 @@ fn exported_and_recorded_traces_give_their_numbers() {
     }
 }
 
+#[test]
+fn a_saved_prediction_keeps_its_mark_and_its_step_time() {
+    let mut saved = releases();
+    saved.retain(|folder| folder.path("predicted.json.gz").exists());
+    assert!(!saved.is_empty());
+    for folder in saved {
+        let trace = folder.report(&["predicted.json.gz"])["traces"][0].take();
+        let metrics = stored(&folder, "prediction.json")["devices"][0]["metrics"].take();
+        let median =
+            metrics.as_array().unwrap().iter().find(|it| it["metric"] == "step_time.median");
+        assert_eq!(trace["predicted"], true);
+        let median_ns = trace["devices"][0]["step_time"]["median_ns"].as_f64().unwrap();
+        assert_eq!(Some(median_ns), median.unwrap()["after"].as_f64());
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn the_spools_of_a_killed_recorder_are_recovered() {

@@ -9,6 +9,7 @@ use kerntime_compare::diff::Diff;
 use kerntime_evidence::Verification;
 use kerntime_evidence::statement::Statement;
 use kerntime_report::FullReport;
+use kerntime_sql::{Table, Wanted};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
@@ -113,16 +114,12 @@ fn types(node: &Value, root: &Value) -> Vec<String> {
     found
 }
 
-/// From the manual, which `query`'s own tests hold against the tables.
 fn sql_columns() -> Vec<String> {
-    let columns = |section: &'static str| {
-        let table = section.split('`').nth(1).unwrap();
-        section.lines().filter_map(move |line| {
-            let (name, rest) = line.strip_prefix("| `")?.split_once("` | ")?;
-            Some(format!("sql {table}.{name}: {}", rest.split(' ').next()?))
-        })
+    let columns = |table: Table| {
+        let columns = table.empty(&Wanted::everything()).columns.into_iter();
+        columns.map(move |it| format!("sql {}.{}: {}", table.name(), it.name, it.values.sql_type()))
     };
-    include_str!("../../../docs/query.md").split("\n### ").skip(1).flat_map(columns).collect()
+    Table::ALL.into_iter().flat_map(columns).collect()
 }
 
 /// As the refusal of another value lists them.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{Folder, column};
 
 fn folder(fault: KernelFault) -> Folder {
-    let trace = |fault| Transformer { seed: 1, fault }.simulate().0;
+    let trace = |fault| Transformer { seed: 1, fault, data_wait_ns: None }.simulate().0;
     Folder::new().with("healthy.json", trace(None)).with("t.json", trace(Some(fault)))
 }
 

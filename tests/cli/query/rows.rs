@@ -169,21 +169,13 @@ fn a_query_tells_predicted_rows_from_recorded_ones() {
 
 #[test]
 #[ignore = "needs the feature tables"]
-fn the_manual_lists_every_column_and_its_examples_run() {
+fn every_column_is_described_and_the_manuals_examples_run() {
     let (folder, manual) = (Folder::new().with_job(), include_str!("../../../docs/query.md"));
-    let text = |row: &Value, field| row[field].as_str().unwrap().to_owned();
     for table in column(&folder.query("SHOW TABLES", &[]), "table") {
         let table = table.as_str().unwrap();
-        let is_about =
-            |it: &&str| it.lines().next().is_some_and(|it| it.contains(&format!("`{table}`")));
-        let section = manual.split("\n### ").skip(1).find(is_about).expect(table);
-        let columns = folder.query(&format!("DESCRIBE {table}"), &[]);
-        let is_first = section.split('`').nth(1) == Some(table);
-        assert!(!is_first || section.matches("\n| `").count() == list(&columns).len(), "{table}");
-        for row in list(&columns) {
-            let line = format!("| `{}` | {} |", text(row, "column"), text(row, "type"));
-            assert!(section.contains(&line), "docs/query.md lacks, for {table}: {line}");
-        }
+        assert!(manual.contains(&format!("| `{table}` |")), "docs/query.md lacks {table}");
+        let meanings = column(&folder.query(&format!("DESCRIBE {table}"), &[]), "meaning");
+        assert!(meanings.iter().all(|it| it.as_str().is_some_and(|it| !it.is_empty())), "{table}");
     }
     let examples = manual.split("```sql\n").skip(1).flat_map(|it| it.split("```").next());
     let examples = Vec::from_iter(examples.flat_map(|block| block.split("\n\n")));

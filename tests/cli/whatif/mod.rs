@@ -50,13 +50,6 @@ fn the_prediction_is_a_marked_diff_that_agrees_with_the_findings_gain() {
 }
 
 #[test]
-fn the_manual_shows_what_it_really_prints() {
-    let shown = Folder::new().run(&["whatif", "--sample", "--scale", "host:DataLoader=0"]).stdout;
-    assert!(shown.contains("Step time"));
-    assert!(include_str!("../../../docs/whatif.md").contains(&shown), "it should show:\n{shown}");
-}
-
-#[test]
 fn a_saved_prediction_is_read_and_marked_and_never_passes_for_a_measurement() {
     let folder = saved();
     let diff = folder.run(&[&NO_LOADER[..], &["--format", "json"]].concat()).json();

@@ -3,7 +3,7 @@
 //! The time in which no compute kernel ran is cut into slices, and each slice is booked in the
 //! `ledger` under at most one cause: `gaps` explains idle time from the `clues` on the CPU, and
 //! `exposed` explains communication and copies. `remedies` turns each cause into a change, and `gains`
-//! replays those. `docs/findings.md` states the rules.
+//! replays those. `docs/thresholds.md` states the rules.
 
 mod advice;
 mod busy;

@@ -52,7 +52,7 @@ pub struct Flags {
     /// Replace hosts, users, paths and tokens by aliases; read the report before you share it
     #[arg(long, help_heading = "Output", conflicts_with = "shard")]
     pub redact: bool,
-    /// Show these tables in text and Markdown, or write one as CSV
+    /// Show these tables in text and Markdown, or write one as CSV or as columns of JSON
     #[arg(
         long,
         value_enum,
@@ -89,6 +89,7 @@ pub enum Format {
     Markdown,
     Html,
     Csv,
+    Columns,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

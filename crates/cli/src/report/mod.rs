@@ -31,11 +31,15 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         "CSV holds one table; give --table one name"
     );
     ensure!(
+        format != Format::Columns || view.tables.len() == 1,
+        "--format columns holds one table; give --table one name"
+    );
+    ensure!(
         flags.top.is_none() || format == Format::Json,
         "--top bounds the JSON; add --format json"
     );
     ensure!(
-        flags.kernel.is_none() || !matches!(format, Format::Csv | Format::Html),
+        flags.kernel.is_none() || !matches!(format, Format::Csv | Format::Columns | Format::Html),
         "--kernel is shown as text, Markdown or JSON; choose one of those"
     );
     let destination = flags.output.destination()?;
@@ -67,7 +71,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         entry.is_measured() || entry.stored().is_some_and(|it| it.sources().next().is_some())
     });
     // The other formats carry their own warnings and skipped files.
-    let needs_notes = format == Format::Csv || !has_results;
+    let needs_notes = matches!(format, Format::Csv | Format::Columns) || !has_results;
     entries.iter().for_each(|entry| announce(entry, needs_notes));
     let mut report = kerntime_inputs::report(entries);
 
@@ -93,10 +97,17 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         let write = |text: String| destination.write(&text);
         match (format, flags.top) {
             (Format::Text, _) => write(kerntime_render::text(&report.in_full(), &view)),
-            (Format::Json, Some(most)) => write(kerntime_render::json_top(&report.in_full(), most.get())),
-            (Format::Json, None) => destination.stream(|sink| kerntime_render::write_json(&report.in_full(), sink)),
+            (Format::Json, Some(most)) => {
+                write(kerntime_render::json_top(&report.in_full(), most.get()))
+            }
+            (Format::Json, None) => {
+                destination.stream(|sink| kerntime_render::write_json(&report.in_full(), sink))
+            }
             (Format::Markdown, _) => write(kerntime_render::markdown(&report.in_full(), &view)),
             (Format::Html, _) => write(kerntime_render::html::report(&report.in_full())),
+            (Format::Columns, _) => {
+                write(kerntime_render::table_columns(&report, view.tables[0], &view))
+            }
             (Format::Csv, _) => write(match view.tables.first() {
                 Some(&table) => kerntime_render::table_csv(&report, table, &view),
                 None => kerntime_render::csv(&report),

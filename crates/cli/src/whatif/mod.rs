@@ -24,7 +24,7 @@ use crate::graph_captures::CaptureFlags;
 use crate::inputs::{self, Input};
 use crate::options::{AnalysisFlags, ReadingFlags};
 use crate::output::Destination;
-use crate::output_flags::OutputFlags;
+use crate::output_flags::{OutputFlags, TextCopy};
 use crate::{load, unused_flags};
 
 pub const EXAMPLES: &str = "\
@@ -66,6 +66,8 @@ pub struct Flags {
     rank: Option<u64>,
     #[command(flatten)]
     output: OutputFlags<Format>,
+    #[command(flatten)]
+    text_copy: TextCopy,
     /// Write the predicted trace to this file, or those of several inputs to this folder
     #[arg(long, value_name = "PATH", help_heading = "Output")]
     save: Option<PathBuf>,
@@ -118,6 +120,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     saving.map_or(Ok(()), |saving| saving.write(predicted))?;
     let tables = Vec::from_iter(flags.table.map(|_| TableName::CriticalPath));
     let view = View { full: flags.full, tables, ..View::default() };
+    flags.text_copy.write(|| Format::Text.render(&diff, &view))?;
     destination.write(&flags.output.format().render(&diff, &view))?;
     Ok(ExitCode::SUCCESS)
 }

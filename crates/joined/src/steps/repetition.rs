@@ -1,5 +1,10 @@
 //! Whether the kernels clearly repeat from one period to the next, and periods that need no
 //! annotation. A wrong guess is worse than none, so every rule here leans towards none.
+//!
+//! A boundary occurs three times, and its steps hold half of the compute kernels. Four steps in five
+//! are alike, and they are not the layers of one pass, which new kernels after them give away. The
+//! optimizer's period wins over a longer one, such as that of a logging kernel. Without an optimizer
+//! the longest wins, since ten steps and a logging kernel look just like ten layers and a head.
 
 use std::cmp::Reverse;
 

@@ -9,8 +9,8 @@ use super::debug_lines;
 use super::draft::{self, Draft};
 use super::layout::Layout;
 use crate::ending::{Cause, Ending, Sign};
-use crate::words::{number, quoted};
 use crate::training::logs::scan;
+use crate::words::{number, quoted};
 use crate::{Log, Options, Runs, hosts};
 
 /// Further below a run's footer than this many lines, a job has gone on to other work, and only

@@ -19,7 +19,8 @@ struct Line<'a> {
 }
 
 pub(crate) fn recognises(head: &str, _: &Options) -> bool {
-    head.contains("DCGM_FI_") && head.lines().any(|line| parse(hosts::without_prefix(line)).is_some())
+    head.contains("DCGM_FI_")
+        && head.lines().any(|line| parse(hosts::without_prefix(line)).is_some())
 }
 
 pub(crate) fn read(log: &Log, _: &Options, runs: &mut Runs) -> Result<(), String> {

@@ -41,7 +41,7 @@ pub(super) fn page(table: &Table, query: &TableQuery) -> Markup {
     let mut groups = Vec::from_iter(groups.filter(|group| group.iter().any(holds)));
     let chosen = query.sort.filter(|&column| column < table.columns.len());
     // The rows come with the most time first.
-    let sorted = chosen.or(table.columns.iter().position(|(title, _)| title == "Time"));
+    let sorted = chosen.or(table.columns.iter().position(|(title, _)| title == "Total"));
     let descending = query.descending || chosen.is_none();
     if let Some(column) = chosen {
         groups.sort_by(|a, b| {

@@ -68,16 +68,13 @@ pub(super) fn figures(device: &Device) -> Block {
             duration(in_file.gpu_span_ns)
         );
     }
-    let figures = [
-        first,
-        ("Activity ratio", percent(in_window.activity_ratio), active),
-        (
-            "Compute ratio",
-            percent(in_window.compute_ratio),
-            "the same without communication".to_owned(),
-        ),
-    ];
-    Block::Figures(figures.map(|(label, value, remark)| [label.to_owned(), value, remark]).into())
+    let compute = (in_window.comm_ns > 0).then(|| {
+        let remark = "the same without communication".to_owned();
+        ("Compute ratio", percent(in_window.compute_ratio), remark)
+    });
+    let figures = [first, ("Activity ratio", percent(in_window.activity_ratio), active)];
+    let all = figures.into_iter().chain(compute);
+    Block::Figures(all.map(|(label, value, remark)| [label.to_owned(), value, remark]).collect())
 }
 
 pub(super) fn limit(device: &Device) -> Option<Block> {
@@ -105,7 +102,8 @@ pub(crate) fn most_outside_window<'a>(devices: impl Iterator<Item = &'a Device>)
 pub(crate) fn breakdown(activity: &Activity) -> [Block; 2] {
     let split = Split::from_activity(activity);
     let row = |label, ns| [label, duration(ns).into(), percent_of(ns, activity.window_ns).into()];
-    let parts = Part::ALL.map(|part| row(Cell::Legend(part), split.ns(part)));
+    let parts = Part::ALL.into_iter().filter(|&part| split.ns(part) > 0);
+    let parts = parts.map(|part| row(Cell::Legend(part), split.ns(part)));
     let causes = [
         ("host: the CPU had not asked yet", activity.idle.host_ns),
         ("launch: inside the launch call", activity.idle.launch_ns),
@@ -116,8 +114,8 @@ pub(crate) fn breakdown(activity: &Activity) -> [Block; 2] {
         .into_iter()
         .filter(|&(_, ns)| ns > 0)
         .map(|(why, ns)| row(Cell::Indented(why.to_owned()), ns));
-    let columns = [("Where the time went", Left), ("Time", Right), ("Share", Right)];
-    [Block::Bar(split), Block::Table(Table::new(columns, parts.into_iter().chain(causes)))]
+    let columns = [("Where the time went", Left), ("Total", Right), ("Share", Right)];
+    [Block::Bar(split), Block::Table(Table::new(columns, parts.chain(causes)))]
 }
 
 fn batch(batch: &Batch) -> String {
@@ -152,7 +150,7 @@ pub(super) fn step_groups(device: &Device, view: &View) -> Option<Block> {
             [
                 (&title, Left),
                 ("Count", Right),
-                ("Median", Right),
+                ("Median step", Right),
                 ("p95", Right),
                 ("Tokens", Right),
                 ("Tokens/s", Right),
@@ -190,18 +188,20 @@ pub(super) fn step_table<'a>(
     title: &str,
     steps: impl Iterator<Item = (String, &'a Step)>,
 ) -> Table {
-    let rows = steps.map(|(name, Step { activity, .. })| {
-        [
-            Cell::Name(name, 30),
-            duration(activity.window_ns).into(),
-            percent(activity.activity_ratio).into(),
-            percent(activity.compute_ratio).into(),
-            Cell::Bar(Split::from_activity(activity)),
-        ]
+    let steps = Vec::from_iter(steps);
+    // Without communication the two ratios are one.
+    let has_comm = steps.iter().any(|(_, step)| step.activity.comm_ns > 0);
+    let rows = steps.into_iter().map(|(name, Step { activity, .. })| {
+        let figures = [duration(activity.window_ns), percent(activity.activity_ratio)];
+        let compute = has_comm.then(|| percent(activity.compute_ratio));
+        let figures = figures.into_iter().chain(compute).map(Cell::from);
+        let bar = Cell::Bar(Split::from_activity(activity));
+        [Cell::Name(name, 30)].into_iter().chain(figures).chain([bar]).collect()
     });
-    let columns =
-        [(title, Left), ("Time", Right), ("Activity", Right), ("Compute", Right), ("", Left)];
-    Table::new(columns, rows)
+    let figures = ["Time", "Activity"].into_iter().chain(has_comm.then_some("Compute"));
+    let columns = [(title, Left)].into_iter().chain(figures.map(|it| (it, Right)));
+    let columns = columns.chain([("", Left)]).map(|(title, align)| (title.to_owned(), align));
+    Table { columns: columns.collect(), rows: rows.collect(), targets: Vec::new() }
 }
 
 fn notable(steps: &[Step]) -> Vec<(String, &Step)> {
@@ -238,7 +238,7 @@ pub(super) fn kernels_in_window(
             percent_of(kernel.time.in_window_ns, all_ns).into(),
         ]
     });
-    let columns = [(title, Left), ("Count", Right), ("Time", Right), ("Share", Right)];
+    let columns = [(title, Left), ("Count", Right), ("Total", Right), ("Share", Right)];
     let targets = kernels.iter().take(listed).map(|it| Some(targets::kernel(trace, device, it)));
     Table { targets: targets.collect(), ..Table::new(columns, rows) }
 }

@@ -117,7 +117,7 @@ impl<'a> Zoomed<'a> {
             all if all > listed => format!("{within}: {listed} of {}", count(all as u64)),
             _ => within,
         };
-        let columns = [(&*title, Left), ("Kernels", Right), ("Time", Right), ("Share", Right)];
+        let columns = [(&*title, Left), ("Kernels", Right), ("Total", Right), ("Share", Right)];
         Table { targets: targets.collect(), ..Table::new(columns, rows) }
     }
 }

@@ -171,12 +171,20 @@ fn shared_findings(job: &Job, traces: &[TraceReport], view: &View) -> [Vec<Block
         }
         Some(cause)
     });
-    let rest = Vec::from_iter(
-        all.take(CAUSES_NAMED).map(|it| findings::in_brief(&it.code, it.gain_per_step_ns)),
-    );
+    let in_brief = |it: &SharedFinding| {
+        let most = job.ranks.iter().find(|rank| (rank.trace, rank.device) == (it.trace, it.device));
+        let whose = match (it.rank_count, most) {
+            (1, Some(most)) => format!("rank {}", most.rank),
+            (count, Some(most)) => format!("{count} ranks, most in rank {}", most.rank),
+            (count, None) => units::counted(count, "rank"),
+        };
+        findings::in_brief(&format!("{} in {whose}", it.code), it.gain_per_step_ns)
+    };
+    let rest = Vec::from_iter(all.take(CAUSES_NAMED).map(in_brief));
     let mut blocks = Vec::new();
     if !rest.is_empty() {
-        blocks.push(Block::Note(format!("Within ranks: {}.", rest.join(", "))));
+        blocks
+            .push(Block::Note(format!("Within ranks: {}. Gains do not add up.", rest.join("; "))));
         blocks.extend(
             (!view.full)
                 .then(|| Block::Hint("Pass one rank's file, or --full, for these.".to_owned())),

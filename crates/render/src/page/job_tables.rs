@@ -56,6 +56,9 @@ pub(super) fn spread(job: &Job) -> Option<Block> {
     (!table.rows.is_empty()).then_some(Block::Table(table))
 }
 
+const WAITING_IS_SUMMED: &str =
+    "Caused and Waited are sums over all steps, and Caused over the other ranks too.";
+
 pub(super) fn ranks(job: &Job, traces: &[TraceReport], view: &View) -> Vec<Block> {
     let mut ranks =
         Vec::from_iter(job.ranks.iter().filter_map(|it| Some((it, device(it, traces)?))));
@@ -90,9 +93,9 @@ pub(super) fn ranks(job: &Job, traces: &[TraceReport], view: &View) -> Vec<Block
     let columns = titles.map(|title| (title, if title.is_empty() { Left } else { Right }));
     let order = match (is_matched, is_cut) {
         (true, true) => {
-            format!("The {RANKS_LISTED} that caused the most waiting, summed over the others.")
+            format!("The {RANKS_LISTED} that caused the most waiting. {WAITING_IS_SUMMED}")
         }
-        (true, false) => "Caused: the other ranks' waiting for it, summed.".to_owned(),
+        (true, false) => WAITING_IS_SUMMED.to_owned(),
         (false, true) => format!("The {RANKS_LISTED} with the lowest compute ratios."),
         (false, false) => String::new(),
     };
@@ -134,7 +137,7 @@ pub(super) fn traffic(job: &Job, view: &View) -> Option<Block> {
         kinds if kinds > listed => format!("Top {listed} of {}", units::count(kinds as u64)),
         _ => "Collective".to_owned(),
     };
-    let titles = [&name, "Size", "Ranks", "Count", "Transfer", "Waiting", "Bus rate"];
+    let titles = [&name, "Size", "Ranks", "Count", "Total transfer", "Total wait", "Bus rate"];
     let columns = titles.map(|title| (title, if title == name { Left } else { Right }));
     (!job.traffic.is_empty()).then(|| Block::Table(Table::new(columns, rows)))
 }

@@ -81,5 +81,5 @@ pub(crate) fn table(path: Option<&CriticalPath>, view: &View) -> Table {
             [[title, "", ""].map(Cell::from)].into_iter().chain(rows.into_iter().map(row))
         })
     });
-    Table::new([(&title, Left), ("Time", Right), ("Share", Right)], rows)
+    Table::new([(&title, Left), ("Per step", Right), ("Share", Right)], rows)
 }

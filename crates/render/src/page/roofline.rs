@@ -93,7 +93,7 @@ pub(super) fn families(device: &Device) -> Table {
         [
             ("Family", Left),
             ("Kernels", Right),
-            ("Time", Right),
+            ("Total", Right),
             ("Share", Right),
             ("TFLOP/s", Right),
             ("TB/s", Right),
@@ -120,7 +120,7 @@ pub(super) fn table(device: &Device) -> Table {
         ("Operator", Left),
         ("Inputs", Left),
         ("Calls", Right),
-        ("Time", Right),
+        ("Total", Right),
         ("TFLOP/s", Right),
         ("TB/s", Right),
         ("Bound", Left),

@@ -51,7 +51,7 @@ fn one(own: &KernelSource, name: String) -> Block {
     let launch = Vec::from_iter(launch.into_iter().flatten()).join(", ");
     let facts = [
         (
-            "Time",
+            "Total",
             Some(format!("{} in {}", duration(own.total_ns), counted(own.count as usize, "run"))),
         ),
         ("Operator", own.operator.clone()),
@@ -85,7 +85,7 @@ pub(super) fn modules(device: &Device, scope: &str, view: &View) -> Table {
             (&format!("Module{scope}"), Left),
             ("Instances", Right),
             ("Kernels", Right),
-            ("Time", Right),
+            ("Total", Right),
             ("Share", Right),
         ],
         rows,

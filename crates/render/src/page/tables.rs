@@ -128,9 +128,9 @@ fn kernels(device: &Device, scope: &str) -> Table {
             (&format!("Kernel{scope}"), Left),
             ("Family", Left),
             ("Count", Right),
-            ("Time", Right),
-            ("Median", Right),
-            ("p95", Right),
+            ("Total", Right),
+            ("Median run", Right),
+            ("p95 run", Right),
             ("Share", Right),
         ],
         rows,
@@ -162,9 +162,9 @@ fn operators(device: &Device, scope: &str, view: &View) -> Table {
         [
             (&format!("Operator{scope}"), Left),
             ("Kernels", Right),
-            ("Time", Right),
+            ("Total", Right),
             ("Share", Right),
-            ("Copies", Right),
+            ("Total of copies", Right),
         ],
         rows,
     )
@@ -180,7 +180,7 @@ fn scopes(title: &str, scopes: &[NamedTime], device: &Device) -> Table {
             share.into(),
         ]
     });
-    Table::new([(title, Left), ("Kernels", Right), ("Time", Right), ("Share", Right)], rows)
+    Table::new([(title, Left), ("Kernels", Right), ("Total", Right), ("Share", Right)], rows)
 }
 
 fn copies(device: &Device, scope: &str) -> Table {
@@ -203,7 +203,7 @@ fn copies(device: &Device, scope: &str) -> Table {
             (&format!("Copies{scope}"), Left),
             ("Count", Right),
             ("Pageable", Right),
-            ("Time", Right),
+            ("Total", Right),
             ("Size", Right),
             ("Bandwidth", Right),
         ],
@@ -234,8 +234,8 @@ fn collectives(device: &Device, scope: &str, view: &View) -> Table {
             ("Size", Right),
             ("Ranks", Right),
             ("Count", Right),
-            ("Time", Right),
-            ("Median", Right),
+            ("Total", Right),
+            ("Median call", Right),
             ("Rate", Right),
             ("Bus rate", Right),
         ],
@@ -254,7 +254,7 @@ fn streams(device: &Device, scope: &str) -> Table {
             (&format!("Stream{scope}"), Left),
             ("Kernels", Right),
             ("Copies", Right),
-            ("Active", Right),
+            ("Total active", Right),
         ],
         rows,
     )
@@ -272,7 +272,7 @@ fn launches(device: &Device, scope: &str) -> Table {
         ]
     });
     Table::new(
-        [(&format!("Launches{scope}"), Left), ("Median", Right), ("p95", Right), ("Peak", Right)],
+        [(&format!("One launch{scope}"), Left), ("Median", Right), ("p95", Right), ("Peak", Right)],
         rows,
     )
 }

@@ -1,4 +1,4 @@
-//! A trace event by event, with what is known of each. `docs/query.md` describes the values.
+//! A trace event by event, with what is known of each.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;

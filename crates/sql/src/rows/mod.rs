@@ -1,4 +1,4 @@
-//! The tables. A file here defines each column of a table, with the words that the manual uses.
+//! The tables. A file here defines each column of a table, with the words that `DESCRIBE` shows.
 
 pub(crate) mod attempts;
 mod collectives;

@@ -14,7 +14,7 @@ def schedule(*, wait, warmup, active, repeat):
 
 
 class profile:
-    def __init__(self, *, activities=(), schedule=(), on_trace_ready=None):
+    def __init__(self, *, activities=(), schedule=(), record_shapes=False, on_trace_ready=None):
         self.schedule, self.on_trace_ready, self.step_num = schedule, on_trace_ready, 0
 
     def __enter__(self):

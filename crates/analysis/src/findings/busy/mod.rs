@@ -1,7 +1,7 @@
 //! What a busy GPU could do faster.
 //!
 //! Each rule says of some kernels what share of their time they would need. A kernel's time is the cost
-//! of the first rule that names it, and `docs/kernels.md` states them.
+//! of the first rule that names it, and `docs/thresholds.md` states them.
 
 mod attention;
 mod fusion;
@@ -150,7 +150,10 @@ impl<'a> Busy<'a> {
     }
 
     fn each(&self, factor: fn(&Self, Kernel) -> Option<f64>) -> Vec<(Kernel<'a>, f64)> {
-        self.streams().flatten().filter_map(|&kernel| Some((kernel, factor(self, kernel)?))).collect()
+        self.streams()
+            .flatten()
+            .filter_map(|&kernel| Some((kernel, factor(self, kernel)?)))
+            .collect()
     }
 
     fn streams(&self) -> impl Iterator<Item = &[Kernel<'a>]> {

@@ -1,7 +1,8 @@
-//! One of the devices' tables as CSV, with the JSON's names and units.
+//! One of the devices' tables for programs, with the JSON's names and units.
 
+use indexmap::IndexMap;
 use kerntime_analysis::Device;
-use kerntime_report::Report;
+use kerntime_report::{Report, TraceReport};
 use serde_json::{Value, json};
 
 use crate::escape;
@@ -62,35 +63,49 @@ fn rows(table: TableName, device: &Device, view: &View) -> Value {
     }
 }
 
+fn header(table: TableName) -> impl Iterator<Item = String> {
+    let whose = ["file", "rank", "device", "simulated", "predicted", "as_stated"];
+    whose.into_iter().chain(columns(table).split(' ')).map(|it| it.replace('/', "_"))
+}
+
+/// The rows of all devices, with the cells that [`header`] names.
+fn records(report: &Report, table: TableName, view: &View) -> Vec<Vec<Value>> {
+    let mut records = Vec::new();
+    for TraceReport { file, analysis } in &report.traces {
+        for device in &analysis.devices {
+            let whose = [
+                json!(file),
+                json!(device.rank),
+                json!(device.device),
+                json!(analysis.simulated),
+                json!(analysis.predicted),
+                json!(report.as_stated),
+            ];
+            for row in rows(table, &scoped(device, view).1, view).as_array().into_iter().flatten() {
+                let at = |path: &str| path.split('/').fold(row, |value, key| &value[key]).clone();
+                let own = columns(table).split(' ').map(at);
+                records.push(whose.iter().cloned().chain(own).collect());
+            }
+        }
+    }
+    records
+}
+
+/// A list of values for each name, which is what data frames are made from.
+pub fn table_columns(report: &Report, table: TableName, view: &View) -> String {
+    let records = records(report, table, view);
+    let column = |at: usize| Vec::from_iter(records.iter().map(|record| &record[at]));
+    let columns = header(table).enumerate().map(|(at, name)| (name, column(at)));
+    let json = serde_json::to_string(&columns.collect::<IndexMap<_, _>>());
+    crate::json::inert(json.expect("its keys are strings")) + "\n"
+}
+
 pub fn table_csv(report: &Report, table: TableName, view: &View) -> String {
     let write = || -> Result<String, Box<dyn std::error::Error>> {
-        let (mut writer, columns) =
-            (csv::Writer::from_writer(Vec::new()), columns(table).split(' '));
-        let whose = ["file", "rank", "device", "simulated", "predicted", "as_stated"];
-        writer.write_record(
-            whose.into_iter().chain(columns.clone()).map(|it| it.replace('/', "_")),
-        )?;
-        for trace in &report.traces {
-            for device in &trace.analysis.devices {
-                let (analysis, rows) =
-                    (&trace.analysis, rows(table, &scoped(device, view).1, view));
-                let whose = json!([
-                    trace.file,
-                    device.rank,
-                    device.device,
-                    analysis.simulated,
-                    analysis.predicted,
-                    report.as_stated
-                ]);
-                for row in rows.as_array().into_iter().flatten() {
-                    let own = columns
-                        .clone()
-                        .map(|path| path.split('/').fold(row, |value, key| &value[key]));
-                    writer.write_record(
-                        whose.as_array().into_iter().flatten().chain(own).map(cell),
-                    )?;
-                }
-            }
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        writer.write_record(header(table))?;
+        for record in records(report, table, view) {
+            writer.write_record(record.iter().map(cell))?;
         }
         Ok(String::from_utf8(writer.into_inner()?)?)
     };
