@@ -176,3 +176,14 @@ fn a_qualification_report_of_a_server_verifies() {
         folder.assert_verifies(&qualification::write(vec![profiled.unwrap()]).to_string());
     }
 }
+
+#[test]
+fn a_name_with_invalid_bytes_is_one_name() {
+    let header = b"Kind,Agent_Id,Queue_Id,Dispatch_Id,Kernel_Name,Correlation_Id,Start_Timestamp,End_Timestamp\n";
+    let row =
+        |times: &str| [b"KERNEL_DISPATCH,4,1,6,gemm\xff,6,", times.as_bytes(), b"\n"].concat();
+    let csv = [header.to_vec(), row("1600,1660"), row("1600,1660"), row("1700,1760")].concat();
+    let work = &read(&csv).work;
+    assert_eq!((work.len(), work[0].name), (2, work[1].name));
+    replay(&profiles::ROCPROF, csv);
+}

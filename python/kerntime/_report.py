@@ -13,7 +13,7 @@ from typing import Any
 from . import _binary, _flags
 
 # The options that choose what text shows. The JSON has everything.
-VIEW_OPTIONS = ("full", "table", "whole_file")
+VIEW_OPTIONS = ("full", "table", "whole_file", "kernel")
 
 
 class Report(dict[str, Any]):
@@ -24,6 +24,7 @@ class Report(dict[str, Any]):
 
     def table(self, name: str, *, whole_file: bool = False) -> dict[str, list[Any]]:
         """A table of `--table` as columns, for `polars.DataFrame` or `pandas.DataFrame`."""
+        whole_file = whole_file or "--whole-file" in self._view
         text = self._render("columns", *_flags.flags({"table": name, "whole_file": whole_file}))
         columns: dict[str, list[Any]] = json.loads(text)
         return columns
@@ -37,7 +38,7 @@ class Report(dict[str, Any]):
 
     def _repr_html_(self) -> str:
         # Without a base of its own, a link to a section would load the notebook into the frame.
-        page = self._render("html", *self._view)
+        page = self._render("html")
         page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
         return (
             '<iframe sandbox="" title="kerntime report"'

@@ -219,7 +219,7 @@ fn ci_formats_say_what_failed_and_keep_names_as_text() {
     };
     assert!(
         show("junit").contains(r#"tests="2" failures="1""#)
-            && show("junit").contains("in a&lt;b&gt;&amp;%0A.json")
+            && show("junit").contains("run is a&lt;b&gt;&amp;%0A.json")
     );
     assert!(
         show("github").starts_with("::error title=rank 0%2C GPU 0%3A idle_ratio < 0.1::")

@@ -46,6 +46,8 @@ def test_what_gives_no_result_is_an_error(kerntime, command):
         kerntime.diff(BEFORE, "missing.json")
     with pytest.raises(kerntime.Error, match="nothing to check"):
         kerntime.check(BEFORE)
+    with pytest.raises(TypeError, match="give its path"):
+        kerntime.check(AFTER, baseline=kerntime.report(BEFORE))
     with pytest.raises(kerntime.Error, match="roofline"):
         kerntime.report(BEFORE).table("absent")
 

@@ -57,6 +57,8 @@ def test_keywords_are_flags(kerntime, command, sample):
     assert len(first_gpu(report)["steps"]) == 2
     shown = kerntime.report(sample=True, table="operators", full=True)
     assert f"{shown}\n" == run(command, "--sample", "--table=operators", "--full").stdout
+    shown = kerntime.report(sample=True, kernel="gemm")
+    assert f"{shown}\n" == run(command, "--sample", "--kernel=gemm").stdout
 
 
 @pytest.mark.parametrize("name", ["-", "--help", "a b;$x'\"<b>.json", "é.json", b"\xff.json"])

@@ -33,7 +33,7 @@ pub fn run(Flags { folder }: &Flags) -> Result<ExitCode> {
         let path = folder.join(name);
         let is_own = || path.is_file() && fs::read(&path).is_ok_and(|it| it == trace);
         ensure!(
-            !path.exists() || is_own(),
+            path.symlink_metadata().is_err() || is_own(),
             "{}: another file has this name; choose another folder",
             path.display()
         );

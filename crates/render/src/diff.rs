@@ -19,11 +19,11 @@ const METRICS_SHOWN: [(&str, &str); 9] = [
     (STEP_TIME, "Step time, median"),
     ("activity_ratio", "Activity ratio"),
     ("compute_ratio", "Compute ratio"),
-    ("per_step.compute", "Compute in a mean step"),
-    ("per_step.exposed_comm", "Exposed communication"),
-    ("per_step.exposed_copy", "Exposed copy"),
-    ("per_step.idle", "Idle"),
-    ("per_step.kernels", "Kernels in a mean step"),
+    ("per_step.compute", "Compute per step"),
+    ("per_step.exposed_comm", "Exposed communication per step"),
+    ("per_step.exposed_copy", "Exposed copy per step"),
+    ("per_step.idle", "Idle per step"),
+    ("per_step.kernels", "Kernel count per step"),
     ("memory.peak_allocated", "Peak memory"),
 ];
 
@@ -80,13 +80,14 @@ pub(crate) fn blocks(diff: &Diff, view: &View) -> Vec<Block> {
 }
 
 fn describe(device: &DeviceDiff, is_replay: bool, view: &View, blocks: &mut Vec<Block>) {
+    let has_noise = device.metrics.iter().any(|row| row.change.noise.is_some());
     let noise = match device.runs {
-        [1, 1] => "noise taken between steps".to_owned(),
-        [before, after] => format!("noise taken between runs ({before} and {after})"),
+        [1, 1] => "noise measured between steps".to_owned(),
+        [before, after] => format!("noise measured between runs ({before} and {after})"),
     };
     blocks.push(Block::Heading(
         device.subject.clone(),
-        Vec::from_iter((!is_replay).then_some(noise)),
+        Vec::from_iter((!is_replay && has_noise).then_some(noise)),
     ));
     let is_nothing = |row: &&MetricChange| row.change.before == 0.0 && row.change.after == 0.0;
     let change = |name| device.metric(name).map(|row| (row.change.before, row.change.after));
@@ -109,14 +110,16 @@ fn describe(device: &DeviceDiff, is_replay: bool, view: &View, blocks: &mut Vec<
     // A summary has the finest rows that both sides share, and one family that moved says nothing new.
     let if_shown = |rows, is_shown: bool| if is_shown || view.full { rows } else { &[][..] };
     let is_matched = device.kernels.iter().all(|it| it.before_ns > 0 && it.after_ns > 0);
+    let modules = innermost(&device.modules);
     for (title, scope, rows) in [
         ("Families", scope, if_shown(&device.families[..], device.families.len() > 1)),
         ("Kernels", scope, if_shown(&device.kernels, is_matched || device.shapes.is_empty())),
         ("Operators", scope, if_shown(&device.operators, device.shapes.is_empty())),
         ("Operators by shape", scope, &device.shapes),
-        ("Modules", scope, &device.modules),
-        ("The CPU", "in one call", &device.host_calls),
-        ("Findings", scope, &device.findings),
+        ("Modules", scope, if view.full { &device.modules } else { &modules }),
+        ("The CPU", "in one call", if_shown(&device.host_calls, !is_replay)),
+        // A replay makes the kernels of a finding shorter, and they then look just as before.
+        ("Findings", scope, if_shown(&device.findings, !is_replay)),
     ] {
         let more = if rows.len() > listed {
             format!(" ({listed} of {})", rows.len())
@@ -124,7 +127,7 @@ fn describe(device: &DeviceDiff, is_replay: bool, view: &View, blocks: &mut Vec<
             String::new()
         };
         let columns = [
-            (&*format!("{title} {scope}{more}"), Left),
+            (&*format!("{title}, time {scope}{more}"), Left),
             ("Before", Right),
             ("After", Right),
             ("Change", Right),
@@ -133,6 +136,11 @@ fn describe(device: &DeviceDiff, is_replay: bool, view: &View, blocks: &mut Vec<
             (!rows.is_empty())
                 .then(|| Block::Table(Table::new(columns, rows.iter().take(listed).map(row)))),
         );
+    }
+    if device.operators_not_compared {
+        let why =
+            "Operators and modules are not compared, since CUDA graphs hide them on one side.";
+        blocks.push(Block::Note(why.to_owned()));
     }
     if !device.findings_not_compared.is_empty() {
         blocks.push(Block::Note(format!(
@@ -146,6 +154,15 @@ fn describe(device: &DeviceDiff, is_replay: bool, view: &View, blocks: &mut Vec<
             "No kernel, operator or finding changed by more than noise.".to_owned(),
         ));
     }
+}
+
+/// Without the modules whose change is nearly all that of one module within them.
+fn innermost(modules: &[RowChange]) -> Vec<RowChange> {
+    let explains = |inner: &RowChange, outer: &RowChange| {
+        inner.name.strip_prefix(&outer.name).is_some_and(|rest| rest.starts_with('.'))
+            && (inner.difference_ns() / outer.difference_ns() - 1.0).abs() < 0.1
+    };
+    modules.iter().filter(|outer| !modules.iter().any(|it| explains(it, outer))).cloned().collect()
 }
 
 /// Time that moves between steps, or lies in a few of them, shows in the window and not in the median.
@@ -176,7 +193,7 @@ fn window(device: &DeviceDiff) -> Option<MetricChange> {
 
 fn critical_paths(paths @ [_, after]: &[CriticalPath; 2], view: &View) -> Vec<Block> {
     let unexplained = match after.parts.unexplained_ns {
-        0 => "None of the path is unexplained.".to_owned(),
+        0 => "The path has no unexplained wait.".to_owned(),
         ns => format!(
             "{} of the path is unexplained, and keeps its length.",
             units::percent_of(ns, after.parts.total_ns)

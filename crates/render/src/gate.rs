@@ -74,7 +74,14 @@ pub(crate) fn blocks(gate: &Gate) -> Vec<Block> {
     if !measured.is_empty() {
         blocks.push(Block::Table(table(&measured)));
     }
-    let explained = checks.iter().filter_map(|check| {
+    // A budget's failure only names its file.
+    let is_plain = |check: &Check| {
+        gate.inputs.len() == 1
+            && check.status == Status::Fail
+            && check.found.is_some()
+            && check.compared.is_none()
+    };
+    let explained = checks.iter().filter(|check| !is_plain(check)).filter_map(|check| {
         Some(format!(
             "{}, {} ({}): {}",
             check.subject,

@@ -1,5 +1,6 @@
 //! The string table: a million events share a few hundred names.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
@@ -57,9 +58,14 @@ impl Names {
 
     #[cold]
     fn insert(&mut self, hash: u64, utf8: &[u8]) -> NameId {
+        // Invalid bytes never equal the text that they become, so that is looked up in their place.
+        let text = match String::from_utf8_lossy(utf8) {
+            Cow::Borrowed(text) => text,
+            Cow::Owned(repaired) => return self.intern(repaired.as_bytes()),
+        };
         let Self { texts, ids, hasher } = self;
         let id = NameId(texts.len() as u32);
-        texts.push(String::from_utf8_lossy(utf8).into());
+        texts.push(text.into());
         ids.insert_unique(hash, id, |id| hasher.hash_one(texts[id.index()].as_bytes()));
         id
     }

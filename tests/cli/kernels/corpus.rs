@@ -89,3 +89,17 @@ fn without_recorded_types_the_kernels_names_give_the_same_rows() {
         assert_eq!(gemm(untyped)["flops"], gemm(typed)["flops"], "{file}");
     }
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn operators_that_a_graph_hides_do_not_seem_to_be_gone() {
+    let [eager, graphed] = ["eager", "graphed"].map(|it| {
+        format!("{}/../shared/workloads/rtx5080-{it}.json.gz", env!("CARGO_MANIFEST_DIR"))
+    });
+    let diff = Folder::new().report(&["diff", &eager, &graphed])["devices"][0].take();
+    assert_eq!(diff["operators_not_compared"], true);
+    for rows in ["operators", "shapes", "modules", "host_calls"] {
+        assert!(diff[rows].as_array().is_none_or(Vec::is_empty), "{rows}");
+    }
+    assert_eq!(diff["findings"][0]["name"], "launch_bound");
+}

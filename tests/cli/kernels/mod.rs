@@ -218,3 +218,16 @@ fn what_is_live_at_the_peak_adds_up_to_it() {
         json!({"before_capture_bytes": 800, "rows": rows})
     );
 }
+
+#[test]
+fn a_kernel_is_found_by_its_name_as_a_table_cuts_it() {
+    let folder = Folder::new().with("t.json", Transformer::default().simulate().0);
+    for shown in
+        ["vectorized_el…kernel<MulFunctor>", "vectorized_elementwise_kernel<MulFunctor> [4]"]
+    {
+        let report = folder.report(&["t.json", "--kernel", shown]);
+        let sources = &report["traces"][0]["devices"][0]["kernel_sources"];
+        assert_eq!(column(sources, "operator"), ["aten::mul"]);
+    }
+    folder.run(&["t.json", "--kernel", "MulFunctor…vectorized"]).assert_refused(&["no kernel"]);
+}

@@ -23,7 +23,7 @@ pub(super) fn describe(
     };
     let quoting = |words| Message::own(format!("{mostly}{words} `")).operator(name).words("`");
     let place = match subject {
-        Subject::Within(_) => quoting("in unmarked code inside"),
+        Subject::Within(_) => quoting("in code directly inside"),
         Subject::Host(_) | Subject::Work(_) | Subject::FirstWait(_) => quoting("in"),
         Subject::GraphCapture => Message::own(format!("{mostly}while a graph was captured")),
         Subject::LongerKernels => Message::own(format!("{mostly}in more or longer kernels")),

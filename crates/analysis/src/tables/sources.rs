@@ -9,14 +9,21 @@ use super::operators::tidy_shapes;
 use super::sorted;
 use crate::{GraphKernels, KernelSource, OperatorCalls};
 
-/// Of the window's kernels whose name contains `text`, in any case.
+/// Of the window's kernels whose name contains `text`, in any case. It may be a name as a table
+/// shows it, with `…` for what was cut and a tag that tells it from its namesakes.
 pub(crate) fn kernel_sources(
     gpu: &Gpu,
     window: &Union,
     joined: &Joined,
     text: &str,
 ) -> Vec<KernelSource> {
-    let (text, mut names) = (text.to_lowercase(), HashMap::default());
+    let (text, mut names) = (text.trim().to_lowercase(), HashMap::default());
+    let tagged = text.strip_suffix(']').and_then(|it| it.rsplit_once(" ["));
+    let is_in = |name: &String| {
+        let mut pieces = tagged.map_or(&*text, |(bare, _)| bare).split('…');
+        let after = pieces.try_fold(&**name, |rest, piece| Some(rest.split_once(piece)?.1));
+        after.is_some()
+    };
     let mut totals = BTreeMap::<KernelSource, (u64, u64)>::new();
     for kernel in gpu.work().filter(|it| it.is_kernel() && window.contains(it.span.start_ns)) {
         let name = joined.trace.names.get(kernel.name);
@@ -24,7 +31,7 @@ pub(crate) fn kernel_sources(
             let short = short_name(name);
             let spellings =
                 [name, &short, &demangle(name).unwrap_or_default()].map(str::to_lowercase);
-            spellings.iter().any(|it| it.contains(&text)).then_some(short)
+            spellings.iter().any(is_in).then_some(short)
         });
         if let Some(short_name) = short_name {
             let (count, total_ns) =

@@ -115,7 +115,11 @@ fn advice(oddities: &[Option<Oddity>], positions: &[usize]) -> String {
     let is_kept = |oddity: &Option<Oddity>| matches!(oddity, None | Some(Oddity::Slow));
     match (oddities.iter().position(is_kept), oddities.iter().rposition(is_kept)) {
         (Some(first), Some(last)) if oddities[first..last].iter().all(is_kept) => {
-            format!("; --steps {}..{} leaves it out", positions[first], positions[last] + 1)
+            format!(
+                "; --steps {}..{} keeps only the other steps",
+                positions[first],
+                positions[last] + 1
+            )
         }
         _ => String::new(),
     }

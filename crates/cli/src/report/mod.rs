@@ -73,15 +73,25 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     // The other formats carry their own warnings and skipped files.
     let needs_notes = matches!(format, Format::Csv | Format::Columns) || !has_results;
     entries.iter().for_each(|entry| announce(entry, needs_notes));
+    let has_stored = entries.iter().any(|entry| entry.stored().is_some());
     let mut report = kerntime_inputs::report(entries);
 
     if let Some(text) = flags.kernel.as_ref().filter(|_| has_results) {
         let mut devices = report.traces.iter().flat_map(|trace| &trace.analysis.devices);
+        let remedy = if has_stored {
+            "a stored report has no sources"
+        } else {
+            "--table kernels lists them"
+        };
         ensure!(
             devices.any(|device| !device.kernel_sources.is_empty()),
-            "--kernel {text:.80} matches no kernel in a trace's window; --table kernels lists them, and a stored report has no sources"
+            "--kernel {text:.80} matches no kernel in a trace's window; {remedy}"
         );
     }
+    ensure!(
+        format != Format::Columns || !has_results || !report.traces.is_empty(),
+        "--table is for traces, and there are none; --format csv and `kerntime query` have the results of logs"
+    );
     if flags.redact {
         let mut identities = Identities::default();
         options

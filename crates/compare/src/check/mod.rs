@@ -203,7 +203,7 @@ fn of_worst(
     let worst = values.max_by(|a, b| badness(a.0).total_cmp(&badness(b.0)));
     let (status, message) = match worst {
         Some((value, file)) if !comparison.holds(value, limit) => {
-            (Status::Fail, Some(format!("in {file}")))
+            (Status::Fail, Some(format!("the worst run is {file}")))
         }
         _ if !is_complete => (Status::Inconclusive, Some(if_missing.to_owned())),
         _ => (Status::Pass, None),

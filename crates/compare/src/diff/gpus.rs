@@ -15,12 +15,21 @@ use crate::side::Gpu;
 /// A row is listed if it moved by this share of a step, and by `MIN_OWN_SHARE` of itself.
 const MIN_STEP_SHARE: f64 = 0.005;
 const MIN_OWN_SHARE: f64 = 0.02;
+/// Graphs hide operators if they hold over this fraction of the kernels.
+const HIDDEN_DIVISOR: u64 = 10;
 
 /// Without steps, nothing says whether both sides did as much work.
 pub(super) fn unequal_windows(before: &Gpu, after: &Gpu) -> Option<Notice> {
     let [old, new] = [before, after].map(|gpu| gpu.first().in_window.window_ns);
     let has_no_steps = before.first().steps.is_empty() || after.first().steps.is_empty();
     (has_no_steps && old.abs_diff(new) > old / 10).then(|| Notice::once(Code::DifferentWindows, "The windows differ in length and have no steps, so one side may just have run for longer. --step-marker can name the steps."))
+}
+
+/// Whether many of its kernels ran in CUDA graphs, and so under no operator.
+fn hides_operators(run: &Device) -> bool {
+    let hidden =
+        run.graph_kernels.as_ref().map_or(0, |it| it.count.saturating_sub(it.matched_count));
+    hidden > run.in_file.kernel_count / HIDDEN_DIVISOR
 }
 
 pub(super) fn of_gpu(before: &Gpu, after: &Gpu) -> DeviceDiff {
@@ -79,7 +88,7 @@ pub(super) fn of_gpu(before: &Gpu, after: &Gpu) -> DeviceDiff {
     let firsts = is_predicted.then(|| [before.first(), after.first()]);
     let paths =
         |[old, new]: [&Device; 2]| Some([old.critical_path.clone()?, new.critical_path.clone()?]);
-    DeviceDiff {
+    let mut diff = DeviceDiff {
         window_ns: firsts.map(|devices| devices.map(|it| it.in_window.window_ns)),
         critical_path: firsts.and_then(paths),
         subject: if before.label() == after.label() {
@@ -117,7 +126,14 @@ pub(super) fn of_gpu(before: &Gpu, after: &Gpu) -> DeviceDiff {
         findings_not_compared: Vec::from_iter(
             reported([before, after]).intersection(&unknown).cloned(),
         ),
+        operators_not_compared: hides_operators(before.first()) != hides_operators(after.first()),
+    };
+    // They would all seem to have come or gone.
+    if diff.operators_not_compared {
+        (diff.operators, diff.shapes, diff.modules, diff.host_calls) = Default::default();
+        diff.findings.retain(|row| !is_about_kernels(&row.name));
     }
+    diff
 }
 
 fn findings_of<'a>(trace: &'a TraceReport, run: &Device) -> impl Iterator<Item = &'a Finding> {

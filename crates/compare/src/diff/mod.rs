@@ -93,6 +93,10 @@ pub struct DeviceDiff {
     /// over the threshold. Absent if there are none.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings_not_compared: Vec<String>,
+    /// Only one side has its kernels in CUDA graphs that name no operators. So `operators`, `shapes`,
+    /// `modules` and `host_calls` are empty, and findings about kernels are left out. Absent if false.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub operators_not_compared: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]

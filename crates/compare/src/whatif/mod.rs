@@ -157,8 +157,8 @@ fn limits(graph: &Graph, matched: Option<f64>) -> Vec<Notice> {
 fn cannot_overlap(overlapped_ns: u64, predicted: &Report) -> Option<Notice> {
     let devices = predicted.traces.iter().flat_map(|it| &it.analysis.devices);
     let why = format!(
-        "The replay takes the finding's work away. If it overlaps instead, it still takes {:.2} ms of a \
-         step, and no step gets shorter than that.",
+        "This prediction removes the finding's work. If you overlap that work with compute instead, \
+         the result cannot be shorter than the work's own {:.2} ms.",
         overlapped_ns as f64 / 1e6
     );
     (devices.map(Device::step_ns).max()? < overlapped_ns)

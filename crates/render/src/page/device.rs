@@ -60,8 +60,8 @@ pub(super) fn figures(device: &Device) -> Block {
     };
     let mut active =
         format!("kernels ran for {} of {window}", duration(in_window.kernel_active_ns));
-    if device.window_source == WindowSource::Events {
-        let ratio = percent(in_file.gpu_span_activity_ratio);
+    let ratio = percent(in_file.gpu_span_activity_ratio);
+    if device.window_source == WindowSource::Events && ratio != percent(in_window.activity_ratio) {
         active = format!(
             "kernels ran for {}; {ratio} of the GPU's own {}",
             duration(in_window.kernel_active_ns),

@@ -34,7 +34,7 @@ pub(super) fn list<'a>(
     let mut blocks = Vec::from_iter((!causes.is_empty()).then_some(Block::Causes(causes)));
     if !rest.is_empty() {
         blocks.push(Block::Note(format!("Also {}.", rest.join(", "))));
-        blocks.push(Block::Hint("--full explains these.".to_owned()));
+        blocks.push(Block::Hint("--full explains each finding.".to_owned()));
     }
     blocks
 }
@@ -53,9 +53,14 @@ pub(super) fn together<'a>(
     own: impl Iterator<Item = &'a Finding> + Clone,
 ) -> Vec<Block> {
     let is_of_mean = own.clone().any(|it| it.gain_is_of_mean);
-    let all = device.gain_per_step_ns.filter(|_| own.count() > 1);
-    let all = all
-        .map(|ns| format!("All together: {}.", gain(ns, Baseline::of_device(device, is_of_mean))));
+    let largest_ns = own.clone().filter_map(|it| it.gain_per_step_ns).max().unwrap_or(0);
+    let all = device.gain_per_step_ns.filter(|_| own.count() > 1).map(|ns| {
+        let [all, first] =
+            [ns, largest_ns].map(|ns| gain(ns, Baseline::of_device(device, is_of_mean)));
+        let why =
+            if ns > 0 && all == first { " After the first, the others gain nothing." } else { "" };
+        format!("All together: {all}.{why}")
+    });
     let has_peers =
         device.gain_per_step_ns.and(device.rank).and(device.step_without_comm_ns).is_some();
     let peers = has_peers
@@ -113,7 +118,7 @@ pub(super) fn cause_against(
 ) -> Cause {
     let evidence = &finding.evidence;
     let mut message = finding.message.clone();
-    if let Some(source) = &evidence.source {
+    if let Some(source) = evidence.source.as_ref().filter(|&it| !message.contains(it)) {
         // The file and its folder are enough to find it.
         let start = source.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1);
         message += &format!(" See {}.", &source[start..]);

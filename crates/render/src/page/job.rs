@@ -175,7 +175,9 @@ fn shared_findings(job: &Job, traces: &[TraceReport], view: &View) -> [Vec<Block
         let most = job.ranks.iter().find(|rank| (rank.trace, rank.device) == (it.trace, it.device));
         let whose = match (it.rank_count, most) {
             (1, Some(most)) => format!("rank {}", most.rank),
-            (count, Some(most)) => format!("{count} ranks, most in rank {}", most.rank),
+            (count, Some(most)) => {
+                format!("{}, most in rank {}", units::counted(count, "rank"), most.rank)
+            }
             (count, None) => units::counted(count, "rank"),
         };
         findings::in_brief(&format!("{} in {whose}", it.code), it.gain_per_step_ns)
@@ -183,8 +185,9 @@ fn shared_findings(job: &Job, traces: &[TraceReport], view: &View) -> [Vec<Block
     let rest = Vec::from_iter(all.take(CAUSES_NAMED).map(in_brief));
     let mut blocks = Vec::new();
     if !rest.is_empty() {
-        blocks
-            .push(Block::Note(format!("Within ranks: {}. Gains do not add up.", rest.join("; "))));
+        let gains = job.shared_findings.iter().filter(|it| it.gain_per_step_ns > Some(0)).count();
+        let caution = if gains > 1 { " Gains do not add up." } else { "" };
+        blocks.push(Block::Note(format!("Within ranks: {}.{caution}", rest.join("; "))));
         blocks.extend(
             (!view.full)
                 .then(|| Block::Hint("Pass one rank's file, or --full, for these.".to_owned())),

@@ -137,7 +137,7 @@ pub(super) fn traffic(job: &Job, view: &View) -> Option<Block> {
         kinds if kinds > listed => format!("Top {listed} of {}", units::count(kinds as u64)),
         _ => "Collective".to_owned(),
     };
-    let titles = [&name, "Size", "Ranks", "Count", "Total transfer", "Total wait", "Bus rate"];
+    let titles = [&name, "Size", "Ranks", "Count", "Total transfer", "Total wait/rank", "Bus rate"];
     let columns = titles.map(|title| (title, if title == name { Left } else { Right }));
     (!job.traffic.is_empty()).then(|| Block::Table(Table::new(columns, rows)))
 }

@@ -50,7 +50,10 @@ impl Gpu<'_> {
         let mut breakdown = Vec::from(device::breakdown(&device.in_window));
         if detail == Detail::Text {
             let groups = device::step_groups(device, view);
-            let lists_steps = !device.steps.is_empty() && (groups.is_none() || view.full);
+            let lists_steps = match view.full {
+                true => !device.steps.is_empty(),
+                false => device.steps.len() > 1 && groups.is_none(),
+            };
             breakdown.extend(
                 groups.into_iter().chain(lists_steps.then(|| device::steps(&device.steps, view))),
             );
@@ -80,7 +83,7 @@ impl Gpu<'_> {
 
     fn top_kernels(self, detail: Detail) -> Option<Block> {
         let (title, listed) = match detail {
-            Detail::Text => ("Top kernels (--table for more)", KERNELS_IN_TEXT),
+            Detail::Text => ("Top kernels (more: --table kernels)", KERNELS_IN_TEXT),
             _ => ("Kernel", KERNELS_IN_HTML),
         };
         let kernels = device::kernels_in_window(self.device, self.trace, title, listed);

@@ -41,7 +41,7 @@ pub(super) fn of_devices(
     table.columns.drain(..2);
     table.rows.iter_mut().for_each(|row| drop(row.drain(..2)));
     blocks.push(Block::Table(table));
-    blocks.extend(notes(&gpus, "--full describes each GPU."));
+    blocks.extend(notes(&gpus, "--full describes each GPU, with its kernels."));
     if let Some(least) = gpus.iter().min_by(|a, b| a.by_compute(b)) {
         blocks.push(device::heading(least.device, Some("the lowest compute ratio")));
         blocks.extend(device::breakdown(&least.device.in_window));
@@ -147,7 +147,7 @@ fn table(gpus: &[Gpu]) -> Table {
                 format!("{} × {}", units::count(device.steps.len() as u64), duration(median))
             }
             None if device.window_source == WindowSource::Events => {
-                format!("[{}]", percent(device.in_file.gpu_span_activity_ratio))
+                format!("none [{}]", percent(device.in_file.gpu_span_activity_ratio))
             }
             None => UNKNOWN.to_owned(),
         };
@@ -180,7 +180,7 @@ fn notes(gpus: &[Gpu], hint: &str) -> impl Iterator<Item = Block> {
     let has_no_steps = gpus.iter().any(|gpu| gpu.device.window_source == WindowSource::Events);
     let notes = [
         has_no_steps.then(|| {
-            "[ ]: no steps, so over all events; in brackets, activity over the GPU's own span."
+            "Without steps, the ratios are over all events. In brackets is the activity from the GPU's first work to its last."
                 .to_owned()
         }),
         (gpus.len() > ROWS_LISTED).then(|| {

@@ -31,12 +31,12 @@ pub(super) fn in_brief(device: &Device, analysis: &Analysis, is_text: bool) -> V
         .is_some_and(|it| it.capture_count == 0 && it.count * 2 > device.in_file.kernel_count);
     let flops = match device.roofline.as_ref().map(|it| (it.covered_share, it.flops_utilization)) {
         _ if is_in_graphs => Some(
-            "No FLOPs: most kernels are in CUDA graphs; --graph-capture gives their operators."
+            "FLOPs are unknown, since CUDA graphs hide the operators. Record their capture too, and give that trace to --graph-capture."
                 .to_owned(),
         ),
         Some((covered @ MOSTLY_COVERED.., Some(used))) => {
             let [used, covered] = [used, covered].map(|it| percent(Some(it)));
-            Some(format!("FLOPs: {used} of the peak, from the shapes of {covered} of kernel time."))
+            Some(format!("FLOPs: {used} of the GPU's peak. They are known for {covered} of kernel time."))
         }
         Some((..HARDLY_COVERED, _)) => None,
         Some((covered, _)) => Some(format!(

@@ -33,6 +33,7 @@ pub(super) fn of_kernels(device: &Device, analysis: &Analysis, view: &View) -> V
         Some(first) if first.source.is_none() && analysis.has_pytorch_profiler() => {
             Some("Record with with_stack=True for modules and source.")
         }
+        Some(first) if first.source.is_none() => Some("The trace has no Python stack for it."),
         Some(_) => None,
     };
     blocks.extend(

@@ -158,7 +158,7 @@ fn operators(device: &Device, scope: &str, view: &View) -> Table {
             number(copy_ns, |ns| if ns > 0 { duration(ns) } else { String::new() }),
         ]
     });
-    Table::new(
+    let mut table = Table::new(
         [
             (&format!("Operator{scope}"), Left),
             ("Kernels", Right),
@@ -167,7 +167,12 @@ fn operators(device: &Device, scope: &str, view: &View) -> Table {
             ("Total of copies", Right),
         ],
         rows,
-    )
+    );
+    if device.operators.iter().all(|operator| operator.copy_ns == 0) {
+        table.columns.pop();
+        table.rows.iter_mut().for_each(|row| drop(row.pop()));
+    }
+    table
 }
 
 fn scopes(title: &str, scopes: &[NamedTime], device: &Device) -> Table {

@@ -97,7 +97,7 @@ pub(crate) fn detail(check: &Check) -> String {
     let (expected, found) = (shown(&check.expected), shown(&check.found));
     let values = match check.status {
         _ if check.expected.is_null() && check.found.is_null() => None,
-        Status::Fail => Some(format!("expected {expected}, found {found}")),
+        Status::Fail => Some(format!("stated {expected}, found {found}")),
         Status::Pass => Some(found),
         Status::Unchecked if check.differences > 0 => {
             Some(format!("{found} recomputed, {expected} as stated"))
