@@ -38,5 +38,7 @@ def inputs(paths: Iterable[AnyPath]) -> list[str]:
 
 def _text(value: object) -> str:
     if isinstance(value, (dict, list)):
-        raise TypeError("an option cannot be a result; store that with json.dump, and give its path")
+        raise TypeError(
+            "an option cannot be a result; store that with json.dump, and give its path"
+        )
     return os.fsdecode(value) if isinstance(value, (bytes, os.PathLike)) else str(value)

@@ -19,7 +19,10 @@ def command(prefix, home):
 def test_a_prediction_and_a_diff_are_the_commands_json_and_text(kerntime, command):
     scales = ["--scale=family:gemm=0.5", "--scale=host=2"]
     for result, words in [
-        (kerntime.whatif(BEFORE, scale={"family:gemm": 0.5, "host": 2}), ["whatif", BEFORE, *scales]),
+        (
+            kerntime.whatif(BEFORE, scale={"family:gemm": 0.5, "host": 2}),
+            ["whatif", BEFORE, *scales],
+        ),
         (kerntime.diff(BEFORE, AFTER, full=True), ["diff", BEFORE, AFTER, "--full"]),
     ]:
         assert result == json_of(command, *words)
@@ -62,3 +65,13 @@ def test_polars_and_pandas_take_each_table(kerntime, trace):
     kernels = polars.DataFrame(report.table("kernels", whole_file=True))
     assert kernels["total_ns"].dtype == polars.Int64
     assert kernels["total_ns"].sum() == first_gpu(report)["in_file"]["kernel_sum_ns"]
+
+
+def test_slower_kernels_make_a_longer_step(kerntime, trace):
+    (device,) = kerntime.whatif(trace, scale={"compute": 3})["devices"]
+    (step,) = (row for row in device["metrics"] if row["metric"] == "step_time.median")
+    assert (
+        step["after"]
+        > step["before"]
+        == first_gpu(kerntime.report(trace))["step_time"]["median_ns"]
+    )

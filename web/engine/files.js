@@ -1,10 +1,10 @@
-// Lends files to the wasm a chunk at a time, so that it never holds one whole.
+// Lends files to the wasm a chunk at a time, so that none is ever whole in memory.
 
 /** Each read is a round trip to the browser's own process. */
-const CHUNK_BYTES = 16 << 20;
+const CHUNK_BYTES = 64 << 20;
 /** Most files that are no traces are refused by their start. */
 const FIRST_CHUNK_BYTES = 256 << 10;
-const PART_BYTES = 2 << 20;
+const PART_BYTES = 8 << 20;
 
 /** @type {Map<number, Blob>} */
 export const lent = new Map();

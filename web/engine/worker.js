@@ -3,9 +3,6 @@
 import { forEachPart, lent } from "./files.js";
 import { Engine, Hasher, initSync } from "./kerntime.js";
 
-/** The browser's own SHA-256 is several times as fast as the wasm's, but takes a file in one piece. */
-const HASHED_WHOLE_BYTES = 500_000_000;
-
 /** @type {Engine} */
 let engine;
 
@@ -28,12 +25,8 @@ const methods = {
   },
   /** @param {Blob} blob */
   async hash(blob) {
+    const hasher = new Hasher();
     try {
-      if (blob.size <= HASHED_WHOLE_BYTES && isSecureContext) {
-        const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", await blob.arrayBuffer()));
-        return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
-      }
-      const hasher = new Hasher();
       await forEachPart(blob, (bytes) => hasher.update(bytes));
       return hasher.finish();
     } catch {

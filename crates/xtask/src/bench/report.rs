@@ -144,7 +144,9 @@ impl Bench<'_> {
 
     /// Names the trace, and makes sure that what is timed is a real result.
     fn introduce(&self, trace: &BenchTrace) -> Result<()> {
-        let json = shell::output(&mut self.kerntime(trace).command).context("kerntime failed")?;
+        // A whole report would make this process large, and a child's peak starts at its parent's.
+        let json = shell::output(self.kerntime(trace).command.arg("--top=1"));
+        let json = json.context("kerntime failed")?;
         let report: serde_json::Value = serde_json::from_str(&json)?;
         let analysis = &report["traces"][0];
         let digest = shell::output(&mut self.openssl(trace).command).context("openssl failed")?;
